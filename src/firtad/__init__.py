@@ -1,0 +1,1 @@
+"""Find anomalies in tables from a few known examples."""
