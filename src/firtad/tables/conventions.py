@@ -1,0 +1,74 @@
+"""Which way a table writes its numbers and dates, where a single cell such as 1,234 or 01/02/2024 cannot tell."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from firtad.tables.columns import Column
+from firtad.tables.frames import Cells
+from firtad.tables.parsing import Readings, cell_at, doubt, read_cell
+from firtad.tables.text import quoted
+
+
+@dataclass(frozen=True)
+class Written:
+    """A column of text that holds numbers or dates."""
+
+    column: Column
+    cells: Cells
+    readings: Readings
+
+
+def table_leads(written: Sequence[Written]) -> dict[bool, int]:
+    """For dates (True) and numbers (False): the sign of the reading that all telling columns agree on, else 0."""
+    signs: dict[bool, set[int]] = {True: set(), False: set()}
+    for item in written:
+        if lead := item.readings.lead():
+            signs[item.column.role == "date"].add(1 if lead > 0 else -1)
+    return {is_date: sum(found) for is_date, found in signs.items()}
+
+
+def shown_by(item: Written, leads: dict[bool, int]) -> Column | None:
+    """The column with the convention that its own cells show, or failing that the table's other columns."""
+    column, readings = item.column, item.readings
+    lead = readings.lead() or (leads[column.role == "date"] if readings.doubtful().any() else 0)
+    if not lead:
+        return None
+    if column.role == "date":
+        order: Literal["day first", "month first"] = "day first" if lead > 0 else "month first"
+        return replace(column, order=order)
+    return _with_decimal(item, "." if lead > 0 else ",")
+
+
+def settle(item: Written, leads: dict[bool, int]) -> tuple[Column, list[str]]:
+    """The convention of a training column, and a note if it rests on custom alone."""
+    if column := shown_by(item, leads):
+        return column, []
+    readings = item.readings
+    rows = np.flatnonzero(readings.doubtful())
+    if not len(rows):
+        return item.column, []
+    example = min(
+        str(cell_at(item.cells, int(row))) for row in rows[readings.first[rows] == readings.first[rows].min()]
+    )
+    if item.column.role == "date":
+        raise doubt(item.column, example)
+    sure = np.abs(readings.first[readings.first == readings.second])
+    points = bool((np.abs(readings.first[rows]) < np.abs(readings.second[rows])).all())
+    # 987 beside 1.234, and never 12.5 or 1234: the point separates thousands.
+    thousands = points and len(sure) > 0 and 100 <= sure.max() < 1000
+    column = _with_decimal(item, "," if thousands else ".")
+    if points and not thousands:
+        return column, []
+    value = read_cell(column, example)[thousands]
+    return column, [f"In column {quoted(column.name)}, {quoted(example)} and the like are read as {value:g}."]
+
+
+def _with_decimal(item: Written, decimal: str) -> Column:
+    first, second = np.abs(item.readings.first), np.abs(item.readings.second)
+    seen = "." * bool((first < second).any()) + "," * bool((first > second).any())
+    values = item.readings.choose(decimal == ",")
+    fractions = bool((np.floor(values) < values).any())
+    return replace(item.column, decimal=decimal, marks="".join(sorted(set(seen + decimal * fractions))))

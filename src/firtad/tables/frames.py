@@ -1,0 +1,185 @@
+"""Columns of any frame library, in the three forms that parsing understands."""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from firtad.errors import FirtadError
+from firtad.tables.text import spell, unique_names
+
+FEW_ROWS = 8
+"""Up to this many rows, plain Python values are quicker than a library call for each column."""
+
+
+@dataclass(frozen=True)
+class Coded:
+    """Distinct values, and each row's position among them. The last value is None, so that -1 means empty."""
+
+    values: list[Any]
+    index: NDArray[Any]
+    declared: bool = False  # the user's own dtype says "category"
+
+    def counts(self) -> NDArray[np.int64]:
+        if self.index.dtype == np.int8:
+            counts = np.bincount(self.index.view(np.uint8), minlength=256)
+            return np.append(counts[: len(self.values) - 1], counts[255])
+        return np.roll(np.bincount(self.index.astype(np.intp) + 1, minlength=len(self.values)), -1)
+
+
+Cells = NDArray[Any] | pl.Series | Coded
+"""Typed numbers or datetime64; text; anything else."""
+
+
+@dataclass(frozen=True)
+class Frame:
+    names: tuple[str, ...]
+    height: int
+    cells: Callable[[int], Cells]
+    lists: Callable[[], Sequence[Sequence[Any]]]  # Python values, [columns][rows]
+    named: bool = True
+
+
+def as_frame(data: Any) -> Frame:
+    if _is_pandas(data, "DataFrame"):
+        names = tuple(unique_names(data.columns.tolist()))
+        return Frame(names, len(data), lambda at: as_cells(data.iloc[:, at]), lambda: _pandas_lists(data))
+    if isinstance(data, pl.LazyFrame):
+        data = data.collect()
+    if isinstance(data, pl.DataFrame):
+        columns = data.get_columns()
+        names = tuple(unique_names(data.columns))
+        return Frame(names, len(data), lambda at: as_cells(columns[at]), lambda: [c.to_list() for c in columns])
+    if hasattr(data, "column_names") and hasattr(data, "rename_columns"):  # Arrow, which allows repeated names
+        return as_frame(pl.DataFrame(data.rename_columns(unique_names(data.column_names))))
+    if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
+        return from_records(data)
+    return _from_array(data)
+
+
+def from_records(records: Sequence[Mapping[Any, Any]]) -> Frame:
+    """A key that only some records hold is an empty cell in the others."""
+    keys = list(dict.fromkeys(key for record in records for key in record))
+    lists = [[record.get(key) for record in records] for key in keys]
+    return Frame(tuple(unique_names(keys)), len(records), lambda at: as_cells(lists[at]), lambda: lists)
+
+
+def _from_array(data: Any) -> Frame:
+    if hasattr(data, "toarray"):
+        raise FirtadError("A sparse matrix is not supported. Make it dense with .toarray().")
+    array = np.array(data, dtype=object) if isinstance(data, list | tuple) else np.asarray(data)
+    if isinstance(data, np.ma.MaskedArray):
+        array = np.where(np.ma.getmaskarray(data), np.array(None), array)
+    if array.ndim != 2:
+        raise FirtadError(
+            f"Expected a table (pandas, Polars, Arrow, or a 2D array with rows of equal length), but got a "
+            f"{array.ndim}D {type(data).__name__}. Reshape your data to one line for each row."
+        )
+    names = tuple(f"x{position}" for position in range(array.shape[1]))
+    return Frame(names, len(array), lambda at: as_cells(array[:, at]), lambda: list(array.T), named=False)
+
+
+def as_cells(column: Any) -> Cells:
+    """One column: a series of any library, an array or a list."""
+    if isinstance(column, pl.Series):
+        return _from_polars(column)
+    if _is_pandas(column, "Series"):
+        return _from_pandas(column)
+    if hasattr(column, "null_count"):  # Arrow
+        return _from_polars(pl.Series(column))
+    if not isinstance(column, np.ndarray):
+        return _from_objects(column)
+    if column.dtype.kind == "c":
+        raise FirtadError("Complex data not supported. Give the real and imaginary parts as two columns.")
+    if column.dtype.kind == "m":
+        return np.asarray(column / np.timedelta64(1, "s"))
+    if column.dtype.kind == "b":
+        return Coded([False, True, None], column.astype(np.int8))
+    return column if column.dtype.kind in "iufM" else _from_objects(column.tolist())
+
+
+def as_coded(cells: Cells) -> Coded:
+    if isinstance(cells, Coded):
+        return cells
+    if isinstance(cells, pl.Series):
+        texts = cells.drop_nulls().unique()
+        index = cells.cast(pl.Enum(texts)).to_physical().cast(pl.Int8 if len(texts) < 128 else pl.Int32)
+        return Coded([*texts.to_list(), None], index.fill_null(-1).to_numpy())
+    values, inverse = np.unique(cells, return_inverse=True)
+    if values.dtype.kind == "M":
+        values = values.astype("datetime64[us]")
+    # tolist would turn a float32 0.1 into 0.10000000149.
+    return Coded([*(values if values.dtype == np.float32 else values.tolist()), None], inverse)
+
+
+def _is_pandas(data: Any, kind: str) -> bool:
+    return "pandas" in sys.modules and isinstance(data, getattr(sys.modules["pandas"], kind))
+
+
+def _pandas_lists(data: Any) -> Any:
+    return data.to_numpy(dtype=object).T.tolist()
+
+
+def _from_pandas(series: Any) -> Cells:
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype):
+        return as_cells(series.to_numpy())
+    if dtype.name == "category":
+        return Coded([*dtype.categories.tolist(), None], series.array.codes, declared=True)
+    if getattr(dtype, "storage", None) == "pyarrow":
+        return as_cells(series.array.__arrow_array__())
+    if dtype.kind == "M":
+        return as_cells(series.dt.tz_localize(None))
+    if dtype.kind in "iuf" and not series.hasnans:
+        return as_cells(np.asarray(series.to_numpy()))
+    if dtype.kind == "f":
+        return as_cells(series.to_numpy(dtype=float, na_value=np.nan))
+    return _from_objects(series.to_numpy(dtype=object, na_value=None).tolist())
+
+
+def _from_polars(series: pl.Series) -> Cells:
+    dtype = series.dtype
+    if dtype == pl.String:
+        return series
+    if isinstance(dtype, pl.Categorical | pl.Enum):
+        coded = as_coded(series.cast(pl.String))
+        return Coded(coded.values, coded.index, declared=True)
+    if isinstance(dtype, pl.Datetime):
+        return series.dt.replace_time_zone(None).to_numpy()
+    if dtype == pl.Boolean:
+        return Coded([False, True, None], series.cast(pl.Int8).fill_null(-1).to_numpy())
+    if dtype.is_integer() and (dtype == pl.Int128 or series.has_nulls()):
+        # Long ids would lose their last digits as floats.
+        floats = series.cast(pl.Float64).to_numpy()
+        return series.cast(pl.String) if (np.abs(floats) >= 2**53).any() else floats
+    if dtype.is_integer() or dtype.is_float() or dtype in (pl.Date, pl.Duration):
+        return as_cells(series.to_numpy())
+    return _from_objects(series.to_list())
+
+
+def _from_objects(values: Sequence[Any]) -> Cells:
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds == {float}:
+        return np.array(values, dtype=float)
+    if not kinds <= {str, int, float}:  # True equals 1 as a key, and a list is no key at all
+        values = [value if is_typed_number(value) else spell(value) for value in map(plain, values)]
+    positions: dict[Any, int] = {}
+    index = [-1 if value is None or value != value else positions.setdefault(value, len(positions)) for value in values]
+    return Coded([*positions, None], np.array(index, dtype=np.int32))
+
+
+def is_typed_number(value: Any) -> bool:
+    return isinstance(value, int | float | np.floating | np.integer) and not isinstance(value, bool | np.timedelta64)
+
+
+def plain(value: Any) -> Any:
+    """Decimals and durations as floats, so that they are never taken for text with a thousands separator."""
+    if isinstance(value, np.timedelta64):
+        return value / np.timedelta64(1, "s")
+    if hasattr(value, "total_seconds"):
+        return value.total_seconds()
+    return float(value) if hasattr(value, "as_tuple") and value != value.to_integral() else value

@@ -1,0 +1,62 @@
+"""Numbers as people write them. Each text is read twice: with a decimal point, and with a decimal comma."""
+
+import re
+from math import nan
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from firtad.tables.text import FLAGS, fold
+
+_MONEY = (
+    r"(?:(?:us|au?|ca?|nz|hk|r|s)?\$|[¢£¥\u20a0-\u20bf円元]|kr\.?|zł|kč|rs\.?|fr\.|руб\.?"
+    r"|usd|eur|gbp|jpy|cny|rmb|chf|cad|aud|nzd|inr|brl|mxn|sek|nok|dkk|pln|czk|huf|rub|zar|sgd|hkd|krw)"
+)
+_DRESSED = re.compile(
+    rf"(?P<before>[-+( ]*(?:{_MONEY})?[-+( ]*)(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?[.,]?)(?:e(?P<power>[-+]?[0-9]+))?"
+    rf"(?P<after>[-) ]*(?:{_MONEY}|%)?[-) ]*(?:cr|dr)?)"
+)
+# Groups of three, or the Indian 12,34,567.
+_GROUPED = r"[1-9]\d{{0,2}}(?:[{0}' ]\d{{3}})+|[1-9]\d?(?:{0}\d\d)+{0}\d{{3}}"
+_POINT = re.compile(rf"(\d*|{_GROUPED.format(',')})(?:\.(\d*))?")
+_COMMA = re.compile(rf"(\d*|{_GROUPED.format('[.]').replace('[[.]', '[.')})(?:,(\d*))?")
+_NO_GROUPS = str.maketrans("", "", ".,' ")
+_PLAIN_MINUS = str.maketrans("\u2212\u2013\u2014\u2010", "----")
+_INFINITE = {sign + word: float(sign + "inf") for sign in ("", "+", "-") for word in ("inf", "infinity", "∞")}
+_WORDS = FLAGS | _INFINITE
+
+
+def read_number(text: str, percent: bool = True) -> tuple[float, float]:
+    """The value with a decimal point and with a decimal comma; NaN for a reading that is not possible."""
+    text = fold(text).translate(_PLAIN_MINUS).removeprefix("'")
+    if text in _WORDS:
+        return _WORDS[text], _WORDS[text]
+    match = _DRESSED.fullmatch(text) if len(text) < 400 else None
+    if not match:
+        return nan, nan
+    dress = match["before"] + match["after"]
+    minuses = dress.count("-") + dress.count("(") + dress.count("cr")
+    if minuses + dress.count("+") > 1 or dress.count("(") != dress.count(")"):
+        return nan, nan
+    power = int(match["power"] or 0) - 2 * (percent and "%" in dress)
+    point, comma = (
+        float(f"{'-' * minuses}0{parts[1].translate(_NO_GROUPS)}.{parts[2] or 0}e{power}") if parts else nan
+        for parts in (_POINT.fullmatch(match["digits"]), _COMMA.fullmatch(match["digits"]))
+    )
+    return point, comma
+
+
+def read_plain_numbers(texts: pl.Series) -> NDArray[np.float64]:
+    """What read_number gives, [2, rows], for bare digits with at most one mark; NaN twice for any other text."""
+    has_comma = texts.str.contains(",", literal=True).fill_null(False).to_numpy()
+    if has_comma.any():
+        texts = texts.str.replace(",", ".", literal=True)
+    values = texts.cast(pl.Float64, strict=False).to_numpy()
+    marked = texts.str.contains(".", literal=True).fill_null(False).to_numpy()
+    other = np.where(marked, nan, values)
+    if marked.any():
+        grouped = texts.str.contains(r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}(?:[eE].*)?$").fill_null(False).to_numpy()
+        with np.errstate(over="ignore"):
+            other[grouped] = np.round(values[grouped] * 1000, 9).round()
+    return np.array([np.where(has_comma, other, values), np.where(has_comma, values, other)])
