@@ -16,6 +16,7 @@ class Column:
     decimal: str = "."  # the decimal mark, for text such as 1,234 that can be read in two ways
     marks: str = "."  # the marks that such text is known to use in this column
     percent: bool = True  # whether 12% is 0.12; it is 12 in a column that held percentages without their sign
+    unit: str = ""  # normalised text that may follow a number, such as kg
     order: Literal["", "day first", "month first"] = ""  # for text such as 01/02/2024
 
 

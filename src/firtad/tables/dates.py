@@ -44,7 +44,7 @@ _CLOCK = re.compile(
     r" ?(?:z|utc|gmt|[a-z]{1,3}t)? ?(?:[-+]\d\d?(?::?\d\d)?)?(?= \d{4}$|$)"
 )
 _TOKENS = re.compile(r"\d+|[^\W\d]+|[^-/., ]")
-_ISO = r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]+)?(?:Z|[-+][0-9]{2}:[0-9]{2})?)?$"
+ISO = r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]+)?(?:Z|[-+][0-9]{2}:[0-9]{2})?)?$"
 
 
 def read_date(text: str) -> tuple[float, float]:
@@ -97,7 +97,7 @@ def read_iso_dates(texts: pl.Series) -> NDArray[np.float64]:
     """What read_date gives, [2, rows], for ISO 8601; NaN twice for any other text."""
     clock = (texts.str.slice(0, 19).str.replace("T", " ", literal=True) + " 00:00:00").str.slice(0, 19)
     moments = clock.str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="ms", strict=False, cache=False).dt.epoch("s")
-    seconds = np.where(texts.str.contains(_ISO).fill_null(False).to_numpy(), moments.to_numpy(), nan)
+    seconds = np.where(texts.str.contains(ISO).fill_null(False).to_numpy(), moments.to_numpy(), nan)
     return np.array([seconds, seconds])
 
 

@@ -8,7 +8,7 @@ from firtad.tables.rows import MISSING, OTHER
 from firtad.tables.text import quoted
 
 FEWEST_ROWS = 20
-"""A smaller batch may well be a hand-picked set of odd rows."""
+"""Fewer values say nothing about a column's scale."""
 
 
 def number_drift(feature: NumberFeature, values: NDArray[np.float32]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -93,8 +93,6 @@ def as_cells(column: Any) -> Cells:
         return _from_polars(pl.Series(column))
     if not isinstance(column, np.ndarray):
         return _from_objects(column)
-    if column.dtype.kind == "c":
-        raise FirtadError("Complex data not supported. Give the real and imaginary parts as two columns.")
     if column.dtype.kind == "m":
         return np.asarray(column / np.timedelta64(1, "s"))
     if column.dtype.kind == "b":
@@ -112,8 +110,7 @@ def as_coded(cells: Cells) -> Coded:
     values, inverse = np.unique(cells, return_inverse=True)
     if values.dtype.kind == "M":
         values = values.astype("datetime64[us]")
-    # tolist would turn a float32 0.1 into 0.10000000149.
-    return Coded([*(values if values.dtype == np.float32 else values.tolist()), None], inverse)
+    return Coded([*values.tolist(), None], inverse)
 
 
 def _is_pandas(data: Any, kind: str) -> bool:
@@ -121,6 +118,11 @@ def _is_pandas(data: Any, kind: str) -> bool:
 
 
 def _pandas_lists(data: Any) -> Any:
+    """For one row, iloc is quicker by far; but it makes floats of the integers in an all-number frame."""
+    if len(data) == 1:
+        row = data.iloc[0].to_numpy()
+        if row.dtype == object or (row.dtype.kind in "iuf" and not (np.abs(row) >= 2**53).any()):
+            return row[:, None].tolist()
     return data.to_numpy(dtype=object).T.tolist()
 
 
@@ -129,7 +131,7 @@ def _from_pandas(series: Any) -> Cells:
     if isinstance(dtype, np.dtype):
         return as_cells(series.to_numpy())
     if dtype.name == "category":
-        return Coded([*dtype.categories.tolist(), None], series.array.codes, declared=True)
+        return Coded([*map(plain, dtype.categories.tolist()), None], series.array.codes, declared=True)
     if getattr(dtype, "storage", None) == "pyarrow":
         return as_cells(series.array.__arrow_array__())
     if dtype.kind == "M":
@@ -146,8 +148,7 @@ def _from_polars(series: pl.Series) -> Cells:
     if dtype == pl.String:
         return series
     if isinstance(dtype, pl.Categorical | pl.Enum):
-        coded = as_coded(series.cast(pl.String))
-        return Coded(coded.values, coded.index, declared=True)
+        return replace(as_coded(series.cast(pl.String)), declared=True)
     if isinstance(dtype, pl.Datetime):
         return series.dt.replace_time_zone(None).to_numpy()
     if dtype == pl.Boolean:
@@ -173,13 +174,19 @@ def _from_objects(values: Sequence[Any]) -> Cells:
 
 
 def is_typed_number(value: Any) -> bool:
-    return isinstance(value, int | float | np.floating | np.integer) and not isinstance(value, bool | np.timedelta64)
+    return isinstance(value, (int, float)) and not isinstance(value, bool)
 
 
 def plain(value: Any) -> Any:
-    """Decimals and durations as floats, so that they are never taken for text with a thousands separator."""
+    """A Python value. Decimals become floats, lest they pass for text with a thousands separator; durations seconds."""
+    if type(value) in (str, float, int):
+        return value
     if isinstance(value, np.timedelta64):
-        return value / np.timedelta64(1, "s")
+        return float(value / np.timedelta64(1, "s"))
+    if isinstance(value, np.generic):
+        value = (value.astype("datetime64[us]") if isinstance(value, np.datetime64) else value).item()
+    if isinstance(value, complex):
+        raise FirtadError("Complex data not supported. Give the real and imaginary parts as two columns.")
     if hasattr(value, "total_seconds"):
         return value.total_seconds()
     return float(value) if hasattr(value, "as_tuple") and value != value.to_integral() else value

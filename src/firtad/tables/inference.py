@@ -3,10 +3,11 @@
 from collections.abc import Collection
 
 from firtad.tables.conventions import Written, settle, table_leads
+from firtad.tables.features import Finding, from_tally, from_values, unused
 from firtad.tables.frames import Frame, as_coded
 from firtad.tables.levels import Tally
 from firtad.tables.parsing import cell_at, prefers_second, stray_rows
-from firtad.tables.roles import Finding, examine, from_tally, from_values, unused
+from firtad.tables.roles import examine
 from firtad.tables.text import listed, quoted, spell
 
 
@@ -21,19 +22,19 @@ def examine_table(frame: Frame, ignore: Collection[str], category: Collection[st
         else:
             examined.append(examine(name, frame.cells(position)))
     leads = table_leads([item for item in examined if isinstance(item, Written)])
-    notes: list[str] = []
-    return [_finish(item, leads, notes) if isinstance(item, Written) else item for item in examined], notes
+    findings = [_finish(item, leads) if isinstance(item, Written) else item for item in examined]
+    return findings, [note for finding in findings for note in finding.notes]
 
 
-def _finish(item: Written, leads: dict[bool, int], notes: list[str]) -> Finding:
+def _finish(item: Written, leads: dict[bool, int]) -> Finding:
     column, remarks = settle(item, leads)
     values = item.readings.choose(prefers_second(column))
     finding = from_values(column, values, item.cells)
     if finding.column.role in ("number", "date"):
-        notes += remarks
+        finding.notes.extend(remarks)
         if len(strays := stray_rows(item.cells, values)):
             words = sorted({spell(cell_at(item.cells, row)) for row in strays.tolist()})
-            notes.append(
+            finding.notes.append(
                 f"Column {quoted(column.name)} holds {column.role}s, so {len(strays):,} of its cells count as empty: "
                 f"{listed(words, 3)}."
             )

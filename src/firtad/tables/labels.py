@@ -21,7 +21,7 @@ def known_mask(y: Any, anomaly: Any = None) -> NDArray[np.bool_]:
     spellings = {_key(value): spell(value) for value in used}
     if anomaly is not None:
         marked = _key(anomaly)
-        if marked not in spellings:
+        if marked not in spellings and len(spellings) > 1:  # with one label throughout, no row is known yet
             found = listed(sorted(spellings.values()))
             raise FirtadError(f"No label equals {quoted(anomaly)}. The labels are {found}. {_HOW}")
     else:
@@ -36,14 +36,16 @@ def known_mask(y: Any, anomaly: Any = None) -> NDArray[np.bool_]:
 
 
 def _one_column(y: Any) -> Any:
-    if not hasattr(y, "shape") and not hasattr(y, "null_count"):
-        y = np.array(y, dtype=object) if isinstance(y, list | tuple | range) else np.asarray(y)
-    shape = getattr(y, "shape", (0,))
+    if hasattr(y, "null_count") and not hasattr(y, "columns"):  # a Polars or Arrow column
+        return as_cells(y)
+    if not hasattr(y, "columns") and not hasattr(y, "iloc"):
+        y = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
+    shape = y.shape
     if len(shape) == 2 and shape[1] == 1:
         return as_frame(y).cells(0)
     if len(shape) != 1:
         raise FirtadError(f"The labels should be a 1d array with one value for each row, but have the shape {shape}.")
-    return as_cells(y if hasattr(y, "null_count") or hasattr(y, "iloc") else np.asarray(y))
+    return as_cells(y)
 
 
 def _key(value: Any) -> str | float:

@@ -22,19 +22,22 @@ class Tally:
                 self.counts[key] += count
                 self._spellings[key] = min(rank, self._spellings.get(key, rank))
         blanks = {key: self.counts.pop(key) for key in BLANKS if key in self.counts}
-        if "na" in blanks and self.counts and all(len(key) in (2, 3, 4) and key.isalpha() for key in self.counts):
-            # Among country or region codes, NA is Namibia or North America.
-            if sum(len(key) == 2 for key in self.counts) and all(self.spelling(key).isupper() for key in self.counts):
-                self.counts["na"] = blanks["na"]
+        # Among country or region codes, NA is Namibia or North America.
+        if (
+            "na" in blanks
+            and sum(key in ("emea", "apac") or (len(key) == 2 and key.isalpha()) for key in self.counts) > 1
+        ):
+            self.counts["na"] = blanks["na"]
         self.filled = self.counts.total()
 
     def spelling(self, key: str) -> str:
         return self._spellings[key][1]
 
     def feature(self, name: str) -> CategoryFeature:
-        least = 2 if len(self.counts) > MOST_LEVELS else 1
-        ranked = sorted((-count, key) for key, count in self.counts.items() if count >= least)
-        levels = tuple(key for _, key in ranked[:MOST_LEVELS])
+        ranked = sorted((-count, key) for key, count in self.counts.items())
+        # Categories that tie at the cut all go, or the alphabet would decide which ids the model learns by heart.
+        cut = ranked[MOST_LEVELS][0] if len(ranked) > MOST_LEVELS else 0
+        levels = tuple(key for rank, key in ranked[:MOST_LEVELS] if rank < cut)
         other = self.filled - sum(self.counts[key] for key in levels)
         spellings = tuple(map(self.spelling, levels))
         return CategoryFeature(name, name, levels, spellings, "", 1 - self.filled / self.rows, other / self.rows)

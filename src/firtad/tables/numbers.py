@@ -18,18 +18,18 @@ _DRESSED = re.compile(
     rf"(?P<after>[-) ]*(?:{_MONEY}|%)?[-) ]*(?:cr|dr)?)"
 )
 # Groups of three, or the Indian 12,34,567.
-_GROUPED = r"[1-9]\d{{0,2}}(?:[{0}' ]\d{{3}})+|[1-9]\d?(?:{0}\d\d)+{0}\d{{3}}"
+_GROUPED = r"[1-9]\d{{0,2}}(?:[{0}' ]\d{{3}})+|[1-9]\d?(?:[{0}]\d\d)+[{0}]\d{{3}}"
 _POINT = re.compile(rf"(\d*|{_GROUPED.format(',')})(?:\.(\d*))?")
-_COMMA = re.compile(rf"(\d*|{_GROUPED.format('[.]').replace('[[.]', '[.')})(?:,(\d*))?")
+_COMMA = re.compile(rf"(\d*|{_GROUPED.format('.')})(?:,(\d*))?")
 _NO_GROUPS = str.maketrans("", "", ".,' ")
 _PLAIN_MINUS = str.maketrans("\u2212\u2013\u2014\u2010", "----")
 _INFINITE = {sign + word: float(sign + "inf") for sign in ("", "+", "-") for word in ("inf", "infinity", "∞")}
 _WORDS = FLAGS | _INFINITE
 
 
-def read_number(text: str, percent: bool = True) -> tuple[float, float]:
+def read_number(text: str, percent: bool = True, unit: str = "") -> tuple[float, float]:
     """The value with a decimal point and with a decimal comma; NaN for a reading that is not possible."""
-    text = fold(text).translate(_PLAIN_MINUS).removeprefix("'")
+    text = fold(text).translate(_PLAIN_MINUS).removeprefix("'").removesuffix(unit)
     if text in _WORDS:
         return _WORDS[text], _WORDS[text]
     match = _DRESSED.fullmatch(text) if len(text) < 400 else None
@@ -44,6 +44,9 @@ def read_number(text: str, percent: bool = True) -> tuple[float, float]:
         float(f"{'-' * minuses}0{parts[1].translate(_NO_GROUPS)}.{parts[2] or 0}e{power}") if parts else nan
         for parts in (_POINT.fullmatch(match["digits"]), _COMMA.fullmatch(match["digits"]))
     )
+    # Nobody separates thousands before an exponent.
+    if match["power"] and (marks := set(match["digits"]) & {".", ","}):
+        return point if marks == {"."} else nan, comma if marks == {","} else nan
     return point, comma
 
 
@@ -56,7 +59,6 @@ def read_plain_numbers(texts: pl.Series) -> NDArray[np.float64]:
     marked = texts.str.contains(".", literal=True).fill_null(False).to_numpy()
     other = np.where(marked, nan, values)
     if marked.any():
-        grouped = texts.str.contains(r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}(?:[eE].*)?$").fill_null(False).to_numpy()
-        with np.errstate(over="ignore"):
-            other[grouped] = np.round(values[grouped] * 1000, 9).round()
+        grouped = texts.str.contains(r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$").fill_null(False).to_numpy()
+        other[grouped] = np.round(values[grouped] * 1000)
     return np.array([np.where(has_comma, other, values), np.where(has_comma, values, other)])

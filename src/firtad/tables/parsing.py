@@ -44,8 +44,7 @@ class Readings:
 
 
 def read_cell(column: Column, value: Any) -> tuple[float, float]:
-    if not isinstance(value, str | float):
-        value = plain(value)
+    value = plain(value)
     if is_typed_number(value):
         number = float(value) if not isinstance(value, int) or abs(value) < 1e308 else (inf if value > 0 else -inf)
         pair = number, number
@@ -56,7 +55,7 @@ def read_cell(column: Column, value: Any) -> tuple[float, float]:
         point, comma = read_number(spell(value))
         pair = (point if point == point else comma,) * 2
     else:
-        pair = read_number(spell(value), column.percent)
+        pair = read_number(spell(value), column.percent, column.unit)
     if column.role == "date" and pair[0] == pair[0]:
         return (float(number_as_date(np.array(pair[:1]))[0]),) * 2
     return pair
@@ -145,7 +144,9 @@ def stray_rows(cells: Cells, values: NDArray[Any]) -> NDArray[np.intp]:
 
 def codes_of(lookup: dict[str, int], values: Sequence[Any]) -> list[int]:
     """`lookup` holds each level's code under its normalised text, and under its usual spelling as a short cut."""
-    return [(isinstance(value, str) and lookup.get(value)) or _code(lookup, normalise(value)) for value in values]
+    return [
+        (isinstance(value, str) and lookup.get(value)) or _code(lookup, normalise(plain(value))) for value in values
+    ]
 
 
 def _code(lookup: dict[str, int], key: str) -> int:

@@ -1,32 +1,73 @@
-"""Read a table from a file, whole or in batches."""
+"""Read a table from a file, whole or in batches. Both give the same rows, because one is built on the other."""
 
+import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
+from firtad.errors import FirtadError
+from firtad.tables.delimited import read_delimited
+from firtad.tables.formats import format_of
+from firtad.tables.jsonlines import read_json_lines
+from firtad.tables.limits import check_size
+from firtad.tables.parquet import count_cells, read_parquet
+from firtad.tables.textfile import open_text
+from firtad.tables.workbook import read_workbook
+
 
 @dataclass(frozen=True)
 class Table:
-    frame: pl.DataFrame
-    notes: list[str]
+    frame: pl.DataFrame  # CSV and TSV cells are the user's own text; an empty cell is null
+    notes: list[str]  # everything that was skipped or assumed
 
 
 def read_table(path: str | Path, *, encoding: str | None = None, sheet: str | None = None) -> Table:
-    suffix = Path(path).suffix.lower()
-    if suffix == ".parquet":
-        return Table(pl.read_parquet(path, glob=False), [])
-    if suffix == ".xlsx":
-        return Table(pl.read_excel(path, sheet_name=sheet), [])
-    if suffix == ".jsonl":
-        return Table(pl.read_ndjson(path, infer_schema_length=None), [])
-    separator = "\t" if suffix == ".tsv" else ","
-    return Table(
-        pl.read_csv(path, separator=separator, infer_schema=False, encoding=encoding or "utf8", glob=False), []
-    )
+    path = Path(path)
+    frames, notes, cells = [], [], 0
+    for batch in read_batches(path, encoding=encoding, sheet=sheet):
+        if not frames and format_of(path) == "parquet":
+            check_size(count_cells(path), path)
+        frames.append(batch.frame)
+        notes += batch.notes
+        check_size(cells := cells + batch.frame.height * batch.frame.width, path)
+    return Table(pl.concat(frames), notes)
 
 
 def read_batches(path: str | Path, *, encoding: str | None = None, sheet: str | None = None) -> Iterator[Table]:
-    """The rows of read_table in order, in at least one batch. Each note comes once, with the batch that gave rise to it."""
-    yield read_table(path, encoding=encoding, sheet=sheet)
+    """The rows in order, in at least one batch, all with the same columns and types. Each note comes once."""
+    path = Path(path)
+    notes: list[str] = []
+    with readable(path):
+        for frame in _frames(path, encoding, sheet, notes):
+            yield Table(frame, notes.copy())
+            notes.clear()
+
+
+@contextmanager
+def readable(path: Path) -> Iterator[None]:
+    try:
+        if not path.is_file():
+            problem = "is a folder or a pipe, not a file" if path.exists() else "does not exist"
+            raise FirtadError(f"{path} {problem}. Check the path.")
+        yield
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise FirtadError(f"Cannot read {path}: {reason}. Check that the file is whole and readable.") from error
+
+
+def _frames(path: Path, encoding: str | None, sheet: str | None, notes: list[str]) -> Iterator[pl.DataFrame]:
+    kind = format_of(path)
+    if not path.stat().st_size:
+        raise FirtadError(f"{path} is empty. Export the table again.")
+    if kind == "parquet":
+        yield from read_parquet(path)
+    elif kind == "xlsx":
+        yield read_workbook(path, sheet, notes)
+    elif kind == "jsonl":
+        yield from read_json_lines(path, encoding, notes)
+    else:
+        with open_text(path, encoding, notes) as file:
+            yield from read_delimited(file)

@@ -12,7 +12,7 @@ from firtad.errors import FirtadError
 from firtad.tables.columns import CategoryFeature, Column, NumberFeature
 from firtad.tables.conventions import Written, shown_by, table_leads
 from firtad.tables.dates import hours, weekdays
-from firtad.tables.drift import FEWEST_ROWS, category_drift, number_drift
+from firtad.tables.drift import category_drift, number_drift
 from firtad.tables.frames import FEW_ROWS, Cells, Frame, as_cells, as_coded, as_frame, from_records
 from firtad.tables.inference import examine_table
 from firtad.tables.limits import check_width
@@ -77,7 +77,7 @@ class Schema:
         return replace(self, columns=tuple(shown.get(column.name) or column for column in self.columns))
 
     def drift(self, rows: Rows) -> list[str]:
-        if len(rows) < FEWEST_ROWS:
+        if not len(rows):
             return []
         notes = [*map(number_drift, self.numbers, rows.numbers), *map(category_drift, self.categories, rows.codes)]
         return list(dict.fromkeys(note for group in notes for note in group))

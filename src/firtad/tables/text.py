@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, time
 from functools import lru_cache
 
+import numpy as np
+
 from firtad.errors import FirtadError
 
 BLANKS = frozenset(
@@ -21,8 +23,8 @@ FLAGS = {
     **dict.fromkeys(("false", "f", "no", "n", "nein", "non", "falsch", "faux", "falso"), 0.0),
 }
 
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202c\u2060\ufeff\u00ad"))
-_PLAIN_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
+# Curly quotes become straight, and invisible characters go.
+_PLAIN = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"", "\0\u200b\u200e\u200f\u202a\u202c\u2060\ufeff\u00ad")
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 _EXCEL_TEXT = re.compile(r'="([^"]*)"')
 
@@ -36,13 +38,18 @@ def spell(value: object) -> str:
     text = str(value)
     if text in ("None", "nan", "NaN", "NaT", "<NA>"):
         return ""
-    return f"{value:.0f}" if isinstance(value, float) and value.is_integer() and abs(value) < 1e22 else text
+    if not isinstance(value, float) or abs(value) > 1e22:
+        return text
+    if value.is_integer():
+        return str(int(value))
+    # A single-precision 0.1 arrives from some libraries as 0.10000000149011612.
+    return str(np.float32(value)) if len(text) > 14 and float(np.float32(value)) == value else text
 
 
 def fold(text: str) -> str:
     """Text without its letter case, Unicode form and spacing."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).translate(_INVISIBLE | _PLAIN_QUOTES)
+    if not text.isascii() or "\0" in text:
+        text = unicodedata.normalize("NFKC", text).translate(_PLAIN)
     if text.startswith('="') and (guarded := _EXCEL_TEXT.fullmatch(text)):
         text = guarded[1]
     return " ".join(text.casefold().split())

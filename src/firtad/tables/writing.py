@@ -1,11 +1,22 @@
 """Write a table to a file, whole or not at all."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import gzip
+import json
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
+import pyarrow.parquet as pq
 
 from firtad.tables.atomic import atomic_path
+from firtad.tables.formats import Format, format_of, is_gzip
+from firtad.tables.formulas import guard, guard_column, unguard
+from firtad.tables.spreadsheet import write_sheet
+
+__all__ = ["unguard", "write_table"]
+
+_SLICE_CELLS = 2_000_000
 
 
 def write_table(
@@ -13,21 +24,58 @@ def write_table(
     path: str | Path,
     *,
     choices: Mapping[str, Sequence[str]] | None = None,
+    keep_text: Collection[str] = (),
 ) -> None:
-    """`choices` gives columns of an xlsx file a drop-down."""
-    frame = table if isinstance(table, pl.DataFrame) else pl.concat(table)
-    suffix = Path(path).suffix.lower()
+    """Write a frame, or at least one batch with the same columns, in the format of the path's extension.
+
+    In xlsx, `choices` gives columns a drop-down, and `keep_text` names columns such as ids whose digits stay text.
+    """
+    kind = format_of(path)
+    batches = iter([table] if isinstance(table, pl.DataFrame) else table)
     with atomic_path(path) as temporary:
-        if suffix == ".parquet":
-            frame.write_parquet(temporary)
-        elif suffix == ".xlsx":
-            frame.write_excel(temporary)
-        elif suffix == ".jsonl":
-            frame.write_ndjson(temporary)
+        if kind == "parquet":
+            _write_parquet(batches, temporary)
+        elif kind == "xlsx":
+            write_sheet(map(_flat, batches), temporary, choices or {}, keep_text)
         else:
-            frame.write_csv(temporary, separator="\t" if suffix == ".tsv" else ",")
+            with gzip.open(temporary, "wb", 6) if is_gzip(Path(path)) else temporary.open("wb") as file:
+                for text in _texts(batches, kind):
+                    file.write(text.encode())
 
 
-def unguard(text: str) -> str:
-    """Take off the apostrophe that write_table puts before formula-like text in CSV and TSV."""
-    return text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text
+def _write_parquet(batches: Iterator[pl.DataFrame], path: Path) -> None:
+    tables = (batch.to_arrow() for batch in batches)
+    first = next(tables)
+    with pq.ParquetWriter(path, first.schema, compression="zstd") as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
+
+
+def _texts(batches: Iterator[pl.DataFrame], kind: Format) -> Iterator[str]:
+    separator = "\t" if kind == "tsv" else ","
+    for number, batch in enumerate(batches):
+        if not number and kind != "jsonl":
+            header = pl.DataFrame([[guard(name)] for name in batch.columns], orient="col")
+            yield header.write_csv(include_header=False, separator=separator)
+        for part in batch.iter_slices(max(1, _SLICE_CELLS // batch.width)):
+            if kind == "jsonl":
+                yield part.with_columns(pl.col(pl.Binary).bin.encode("hex")).write_ndjson()
+            else:
+                cells = [guard_column(column) if column.dtype == pl.String else column for column in _flat(part)]
+                yield pl.DataFrame(cells).write_csv(include_header=False, separator=separator)
+
+
+def _flat(frame: pl.DataFrame) -> pl.DataFrame:
+    """Only the types that a cell can hold."""
+    return pl.DataFrame([_flat_column(column) for column in frame])
+
+
+def _flat_column(column: pl.Series) -> pl.Series:
+    if column.dtype.is_nested():
+        texts = [None if v is None else json.dumps(v, ensure_ascii=False, default=str) for v in column.to_list()]
+        return pl.Series(column.name, texts, pl.String)
+    if column.dtype == pl.Binary:
+        return column.bin.encode("hex")
+    if column.dtype == pl.Duration:
+        return column.dt.total_microseconds() / 1e6
+    return column.cast(pl.String) if isinstance(column.dtype, pl.Categorical | pl.Enum | pl.Decimal) else column

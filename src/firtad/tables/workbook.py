@@ -1,0 +1,135 @@
+"""Reading one sheet of an xlsx workbook."""
+
+import re
+import zipfile
+from pathlib import Path
+
+import fastexcel
+import numpy as np
+import polars as pl
+
+from firtad.errors import FirtadError
+from firtad.tables import layout
+from firtad.tables.limits import LARGEST_WORKBOOK, MOST_SHEET_CELLS, check_cells, check_unpacked
+from firtad.tables.text import fold, listed, quoted, unique_names
+
+_FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})([0-9]+)"[^>/]*><(?!/)')
+_MOMENT = "%Y-%m-%d %H:%M:%S%.f"
+
+
+def read_workbook(path: Path, sheet: str | None, notes: list[str]) -> pl.DataFrame:
+    try:
+        _check_limits(path)
+        book = fastexcel.read_excel(path)
+        name, grid = _choose_sheet(book, path, sheet, notes)
+        return _table(book, name, grid, path, notes)
+    except (zipfile.BadZipFile, fastexcel.FastExcelError) as error:
+        raise FirtadError(
+            f"{path} cannot be read as an xlsx workbook. It is damaged, locked with a password, or of another format: "
+            "save it again as .xlsx or CSV."
+        ) from error
+
+
+def _check_limits(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        check_unpacked(size, path)
+        if size > LARGEST_WORKBOOK:
+            raise FirtadError(f"{path} unpacks to more than the limit of {LARGEST_WORKBOOK // 10**9} GB. Use CSV.")
+        for member in (name for name in archive.namelist() if "worksheets/" in name):
+            letters, height = {b"A"}, 0
+            with archive.open(member) as file:
+                while chunk := file.read(1 << 22):
+                    cells = _FILLED_CELL.findall(chunk)
+                    letters.update(column for column, _ in cells)
+                    height = max(height, int(cells[-1][1]) if cells else 0)
+            last = max(letters, key=lambda column: (len(column), column))
+            width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last)))
+            if width * height > MOST_SHEET_CELLS:
+                raise FirtadError(
+                    f"A sheet of {path} reaches to column {last.decode()} and row {height:,}, more than the limit of "
+                    f"{MOST_SHEET_CELLS:,} cells. Clear stray cells far from the table, or use CSV."
+                )
+
+
+def _choose_sheet(
+    book: fastexcel.ExcelReader, path: Path, wanted: str | None, notes: list[str]
+) -> tuple[str, pl.DataFrame]:
+    names = book.sheet_names
+    if wanted is not None:
+        names = [name for name in names if fold(name) == fold(wanted)]
+        if not names:
+            raise FirtadError(f"{path} has no sheet {quoted(wanted)}. Its sheets are {listed(book.sheet_names, 20)}.")
+    grids = {}
+    for name in names:
+        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+        if sheet.width and (wanted is not None or sheet.visible == "visible"):
+            grids[name] = pl.DataFrame(sheet).select(pl.all().replace("", None))
+    sizes = {name: int((~layout.empty_rows(grid)).sum()) for name, grid in grids.items()}
+    if not any(sizes.values()):
+        raise FirtadError(f"{path} is empty." if wanted is None else f"Sheet {quoted(wanted)} of {path} is empty.")
+    best = max(sizes, key=lambda name: sizes[name] * grids[name].width)
+    # A few lines of notes or a short summary is no rival for the table; next month's rows are.
+    rivals = [
+        name
+        for name, grid in grids.items()
+        if sizes[name] > 1
+        and grid.width > 1
+        and (sizes[name] > min(20, sizes[best] / 4) or grid.width >= grids[best].width)
+    ]
+    if set(rivals) - {best}:
+        raise FirtadError(f"{path} has several sheets with tables: {listed(rivals, 20)}. Choose one with --sheet.")
+    if wanted is None and len(names) > 1:
+        notes.append(f"Read sheet {quoted(best)} of {listed(names)}. Choose another with --sheet.")
+    return best, grids[best]
+
+
+def _table(book: fastexcel.ExcelReader, sheet: str, grid: pl.DataFrame, path: Path, notes: list[str]) -> pl.DataFrame:
+    filled = np.flatnonzero(~layout.empty_rows(grid).to_numpy())
+    used = [at for at, column in enumerate(grid) if column.null_count() < len(grid)]
+    found = layout.find_layout(grid[filled[: layout.HEAD_ROWS], used].fill_null("").rows())
+    rows = filled[found.start :]
+    repeated = layout.header_rows(grid[rows, used], found.header).to_numpy()
+    empty = int(rows[-1] - rows[0]) + 1 - len(rows) if len(rows) else 0
+    rows = rows[~repeated]
+    footer, footer_notes = layout.find_footer(grid[rows, used])
+    rows = rows[: len(rows) - footer]
+    notes += found.notes + layout.skipped_notes(empty, int(repeated.sum())) + footer_notes
+    given = dict(zip(used, found.header or [""] * len(used), strict=True))
+    given = {at: name for at, name in given.items() if name.strip() or grid[rows, at].null_count() < len(rows)}
+    texts = {at: grid[rows, at] for at in given}
+    check_cells(grid, path)
+    typed = _numbers(book, sheet, texts, set(rows.tolist()))
+    names = unique_names(given.values())
+    return pl.DataFrame({name: typed.get(at, _dates(texts[at])) for name, at in zip(names, given, strict=True)})
+
+
+def _numbers(
+    book: fastexcel.ExcelReader, sheet: str, texts: dict[int, pl.Series], rows: set[int]
+) -> dict[int, pl.Series]:
+    """The columns that hold only true numbers, read again because their text is rounded to nine decimals."""
+    wanted = [
+        at
+        for at, text in texts.items()
+        if text.cast(pl.Float64, strict=False).null_count() == text.null_count() < len(text)
+    ]
+    if not wanted:
+        return {}
+    again = book.load_sheet(
+        sheet, header_row=None, skip_rows=lambda row: row not in rows, use_columns=wanted, schema_sample_rows=None
+    )
+    typed = {}
+    for at, column in zip(wanted, pl.DataFrame(again), strict=True):
+        if column.dtype.is_numeric() and (len(column), column.null_count()) == (len(rows), texts[at].null_count()):
+            whole = ((column == column.floor()) & (column.abs() < 2**53)).all()
+            typed[at] = column.cast(pl.Int64) if whole else column
+    return typed
+
+
+def _dates(text: pl.Series) -> pl.Series:
+    text = text.str.strip_prefix("1899-12-31 ")  # a time of day
+    moments = text.str.to_datetime(_MOMENT, time_unit="us", strict=False)
+    if not moments.null_count() == text.null_count() < len(text):
+        return text
+    moments = moments.dt.round("1s")  # Excel's fraction of a day can put 15:00 at 14:59:59.999
+    return moments.dt.date() if (moments == moments.dt.truncate("1d")).all() else moments
