@@ -39,7 +39,7 @@ def shown_by(item: Written, leads: dict[bool, int]) -> Column | None:
     if column.role == "date":
         order: Literal["day first", "month first"] = "day first" if lead > 0 else "month first"
         return replace(column, order=order)
-    return _with_decimal(item, "." if lead > 0 else ",")
+    return replace(column, decimal="." if lead > 0 else ",", marks=",.")
 
 
 def settle(item: Written, leads: dict[bool, int]) -> tuple[Column, list[str]]:
@@ -50,25 +50,16 @@ def settle(item: Written, leads: dict[bool, int]) -> tuple[Column, list[str]]:
     rows = np.flatnonzero(readings.doubtful())
     if not len(rows):
         return item.column, []
-    example = min(
-        str(cell_at(item.cells, int(row))) for row in rows[readings.first[rows] == readings.first[rows].min()]
-    )
+    least = rows[readings.first[rows] == readings.first[rows].min()]
+    example = min(str(cell_at(item.cells, row)) for row in least.tolist())
     if item.column.role == "date":
         raise doubt(item.column, example)
     sure = np.abs(readings.first[readings.first == readings.second])
     points = bool((np.abs(readings.first[rows]) < np.abs(readings.second[rows])).all())
     # 987 beside 1.234, and never 12.5 or 1234: the point separates thousands.
-    thousands = points and len(sure) > 0 and 100 <= sure.max() < 1000
-    column = _with_decimal(item, "," if thousands else ".")
+    thousands = bool(points and len(sure) and 100 <= sure.max() < 1000)
+    column = replace(item.column, decimal="," if thousands else ".")
     if points and not thousands:
         return column, []
     value = read_cell(column, example)[thousands]
     return column, [f"In column {quoted(column.name)}, {quoted(example)} and the like are read as {value:g}."]
-
-
-def _with_decimal(item: Written, decimal: str) -> Column:
-    first, second = np.abs(item.readings.first), np.abs(item.readings.second)
-    seen = "." * bool((first < second).any()) + "," * bool((first > second).any())
-    values = item.readings.choose(decimal == ",")
-    fractions = bool((np.floor(values) < values).any())
-    return replace(item.column, decimal=decimal, marks="".join(sorted(set(seen + decimal * fractions))))

@@ -26,28 +26,28 @@ _HEAD_SIZE = 500_000
 def read_delimited(file: TextFile) -> Iterator[pl.DataFrame]:
     """The table's rows, in at least one batch. Notes are added to the file's."""
     parser = _Parser(file)
-    held, spare = None, list[str]()
+    held, kept = None, list[int]()
     empty = headers = 0
     for frame in parser.frames():
         blank, repeated = layout.empty_rows(frame), layout.header_rows(frame, parser.header)
         if blank.any() or repeated.any():
             empty, headers = empty + int(blank.sum()), headers + int(repeated.sum())
             frame = frame.filter(~(blank | repeated))
+        filled = [at for at in parser.unnamed if frame[:, at].null_count() < len(frame)]
         if held is None:
-            spare = [name for name in parser.unnamed if frame[name].null_count() == len(frame)]
-        for name in spare:
-            if frame[name].null_count() < len(frame):
-                parser.note(name, f"Left out {name}, which has no name and is empty in the first rows.")
-        frame = frame.drop(spare)
+            kept = [at for at in range(frame.width) if at in filled or at not in parser.unnamed]
+        for name in (parser.names[at] for at in filled if at not in kept):
+            parser.note(name, f"Left out {name}, which has no name and is empty in the first rows.")
+        frame = frame[:, kept]
         # A batch is held back until it is sure not to end in the footer.
         if held is not None and len(frame) > 2 * layout.FOOT_ROWS:
-            yield held
+            yield parser.named(held)
             held = None
         held = frame if held is None else pl.concat([held, frame])
     assert held is not None
     footer, notes = layout.find_footer(held)
     file.notes += layout.skipped_notes(empty, headers) + notes
-    yield held.head(len(held) - footer)
+    yield parser.named(held.head(len(held) - footer))
 
 
 @contextmanager
@@ -83,6 +83,12 @@ class _Parser:
             self._noted.add(kind)
             self.file.notes.append(text)
 
+    def named(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Until now columns went by their position, as Polars takes a name such as * for a pattern."""
+        frame.columns = [self.names[int(position)] for position in frame.columns]
+        check_cells(frame, self.file.path)
+        return frame
+
     def _find_table(self, head: list[str]) -> None:
         records = list(islice(self._records(head, more=False), layout.HEAD_ROWS))
         rows = [row for _, row in records]
@@ -98,7 +104,7 @@ class _Parser:
         if not any(any(row[len(given) :]) for row in body):  # a separator ends every line but the header
             given = given + [""] * (usual - len(given))
         self.names = unique_names(given)
-        self.unnamed = [name for name, text in zip(self.names, given, strict=True) if self.header and not text.strip()]
+        self.unnamed = {at for at, text in enumerate(given) if self.header and not text.strip()}
         skipped = records[found.start][0] if found.start < len(records) else len(head)
         self._first = self._first[sum(map(len, head[:skipped])) :]
         self._line += skipped
@@ -123,14 +129,13 @@ class _Parser:
         if (has_quotes or "\r" in block) and not pl.Series([block]).str.contains(grammar)[0]:
             return None
         # A header of our own fixes the width, and keeps Polars from taking the first bytes for a compression mark.
-        data = (separator.join(f"c{at}" for at in range(len(self.names))) + "\n" + block).encode()
+        data = (separator.join(map(str, range(len(self.names)))) + "\n" + block).encode()
         try:
             frame = pl.read_csv(data, separator=separator, infer_schema=False)
         except pl.exceptions.PolarsError:
             return None
-        frame.columns = self.names
-        if has_quotes:
-            frame = frame.select(pl.all().replace("", None)) if '""' in block else frame
+        if has_quotes and '""' in block:
+            frame = frame.select(pl.all().replace("", None))
         if frame[:, -1].has_nulls():  # Polars fills up a short row without a word
             inside = sum(column.str.count_matches(separator, literal=True).sum() for column in frame if has_quotes)
             if block.count(separator) - inside != len(frame) * (frame.width - 1):
@@ -147,12 +152,8 @@ class _Parser:
                 row = (row + [""] * width)[:width]
             rows.append(row)
         columns = zip(*rows, strict=True) if rows else [()] * width
-        frame = pl.DataFrame(
-            [
-                pl.Series(name, cells, pl.String).replace("", None)
-                for name, cells in zip(self.names, columns, strict=True)
-            ]
-        )
+        frame = pl.DataFrame([pl.Series(str(at), cells, pl.String) for at, cells in enumerate(columns)])
+        frame = frame.select(pl.all().replace("", None))
         self._check(frame, len(lines))
         return frame
 
@@ -167,7 +168,6 @@ class _Parser:
 
     def _check(self, frame: pl.DataFrame, lines: int) -> None:
         self._line += lines
-        check_cells(frame, self.file.path)
         if lines > len(frame) and frame.width > 2:
             for column in frame:
                 inside = column.str.count_matches(self.dialect.separator, literal=True)

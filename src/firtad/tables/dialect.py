@@ -22,7 +22,7 @@ class Dialect:
 
 
 def find_dialect(lines: list[str], declared: str | None) -> Dialect:
-    separator = declared or _separator(lines)
+    separator = declared or _separator([line[:100_000] for line in lines])
     text = "".join(lines)
     bare = re.sub(r'"[^"]*"', "x", text)
     spaced = separator != "\t" and bare.count(separator + " ") > 0.9 * bare.count(separator)

@@ -23,18 +23,21 @@ def is_counter(name: str, ordered: NDArray[Any]) -> bool:
     count = len(ordered)
     if count < 10 or not 0.9 * count <= float(ordered[-1]) - float(ordered[0]) + 1 < np.inf:
         return False
-    if _distinct(ordered) < 0.9 * count:
+    if _distinct(ordered) < (0.9 * count if count >= 50 else count):
         return False
     if _ID_NAME.search(fold(name)) or _NUMBERING_NAME.search(fold(name)):
         return True
-    # Random amounts that are 90% distinct lie so thinly that only about a third of their gaps are 1 or 2.
+    # Random amounts that are 90% distinct lie so thinly that only about a third of their gaps are 1 or 2, give or take.
     gaps = np.diff(ordered.astype(float))
-    return bool(np.mean((gaps > 0) & (gaps <= 2)) >= 0.5 if count >= 100 else np.mean(gaps == 1) >= 0.8)
+    return bool(np.mean((gaps > 0) & (gaps <= 2)) >= min(0.9, 0.45 + 2 / np.sqrt(count)))
 
 
-def is_reference(name: str, ordered: NDArray[Any]) -> bool:
-    """Repeating whole numbers such as store_id, which name something and have no order."""
+def is_reference(name: str, ordered: NDArray[Any], digits: bool) -> bool:
+    """Whole numbers such as store_id, which name something and have no order. `digits`: not typed as floats."""
     name = fold(name)
+    low, high = float(ordered[0]), float(ordered[-1])
+    if digits and low >= 1e14 and high < min(1e20, 10 * low):  # card or account numbers, too long for a float
+        return True
     return bool(_ID_NAME.search(name) or (_NUMBERING_NAME.search(name) and _distinct(ordered) > MOST_LEVELS))
 
 

@@ -14,6 +14,8 @@ from firtad.tables.levels import MOST_LEVELS, Tally
 from firtad.tables.rows import LARGEST
 from firtad.tables.text import quoted
 
+MOSTLY_SINGLE = "ids or free text: most values occur only once"
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -34,7 +36,7 @@ def from_tally(name: str, tally: Tally, *, forced: bool = False) -> Finding:
         return unused(name, "constant")
     singles = sum(count == 1 for count in tally.counts.values())
     if not forced and tally.filled >= 10 and singles > tally.filled * (0.5 if len(tally.counts) > MOST_LEVELS else 0.8):
-        return unused(name, "ids or free text: most values occur only once")
+        return unused(name, MOSTLY_SINGLE)
     feature = tally.feature(name)
     if not forced and feature.other > 0.8 * (1 - feature.missing):
         return unused(name, f"{len(tally.counts):,} different values, none of them common")
@@ -59,11 +61,13 @@ def from_values(column: Column, values: NDArray[Any], cells: Cells) -> Finding:
             return _from_dates(Column(name, "date"), np.sort(number_as_date(ordered.astype(float))), rows)
         if whole and disguises.is_counter(name, ordered):
             return unused(name, "an id or row counter: nearly every row has its own number")
-        if whole and disguises.is_reference(name, ordered):
+        digits = not (isinstance(cells, np.ndarray) and cells.dtype.kind == "f")
+        if whole and disguises.is_reference(name, ordered, digits):
             return from_tally(name, Tally(as_coded(cells)))
     feature = _number_feature(name, name, ordered, rows)
-    # Among whole numbers, 1,234 has a thousands separator and 1.234 is in doubt.
-    marks = "," if whole and column.decimal == "." and not _holds(cells, ".") else column.marks
+    # In later rows, a mark is trusted if it was seen here, or if it has its usual job.
+    usual = column.decimal if not whole else "," if column.decimal == "." else ""
+    marks = "".join(mark for mark in ",." if mark == usual or _holds(cells, mark))
     percent = abs(feature.high + feature.origin) <= 1 or _holds(cells, "%")
     finding = Finding(replace(column, marks=marks, percent=percent), [feature])
     if disguises.could_be_excel_days(ordered):

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from firtad.tables.text import spell, unique_names
 
 FEW_ROWS = 8
 """Up to this many rows, plain Python values are quicker than a library call for each column."""
+_FEW_TEXTS = 200
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,21 @@ def as_frame(data: Any) -> Frame:
         return as_frame(pl.DataFrame(data.rename_columns(unique_names(data.column_names))))
     if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
         return from_records(data)
+    if isinstance(data, Mapping):
+        return _from_columns(data)
     return _from_array(data)
+
+
+def _from_columns(data: Mapping[Any, Any]) -> Frame:
+    columns = list(data.values())
+    heights = {len(column) if hasattr(column, "__len__") and not isinstance(column, str) else -1 for column in columns}
+    if len(heights) != 1 or -1 in heights:
+        raise FirtadError("A dict must hold columns of equal length. To give one row, put its dict in a list.")
+    return Frame(tuple(unique_names(data)), heights.pop(), lambda at: as_cells(columns[at]), lambda: _lists(columns))
+
+
+def _lists(columns: list[Any]) -> list[list[Any]]:
+    return [column.to_pylist() if hasattr(column, "to_pylist") else list(column) for column in columns]
 
 
 def from_records(records: Sequence[Mapping[Any, Any]]) -> Frame:
@@ -144,13 +160,15 @@ def _from_pandas(series: Any) -> Cells:
 
 
 def _from_polars(series: pl.Series) -> Cells:
-    dtype = series.dtype
+    dtype, series = series.dtype, series.alias("")  # Polars takes a name such as * for a pattern
     if dtype == pl.String:
-        return series
+        return series if len(series) > _FEW_TEXTS else _from_objects(series.to_list())
     if isinstance(dtype, pl.Categorical | pl.Enum):
         return replace(as_coded(series.cast(pl.String)), declared=True)
     if isinstance(dtype, pl.Datetime):
         return series.dt.replace_time_zone(None).to_numpy()
+    if isinstance(dtype, pl.Decimal):
+        return _from_polars(series.cast(pl.String).cast(pl.Float64) if dtype.scale else series.cast(pl.Int128))
     if dtype == pl.Boolean:
         return Coded([False, True, None], series.cast(pl.Int8).fill_null(-1).to_numpy())
     if dtype.is_integer() and (dtype == pl.Int128 or series.has_nulls()):
@@ -178,7 +196,7 @@ def is_typed_number(value: Any) -> bool:
 
 
 def plain(value: Any) -> Any:
-    """A Python value. Decimals become floats, lest they pass for text with a thousands separator; durations seconds."""
+    """A Python value. Decimals become numbers, lest they pass for text with a thousands separator; durations seconds."""
     if type(value) in (str, float, int):
         return value
     if isinstance(value, np.timedelta64):
@@ -189,4 +207,6 @@ def plain(value: Any) -> Any:
         raise FirtadError("Complex data not supported. Give the real and imaginary parts as two columns.")
     if hasattr(value, "total_seconds"):
         return value.total_seconds()
-    return float(value) if hasattr(value, "as_tuple") and value != value.to_integral() else value
+    if isinstance(value, Decimal):
+        return int(value) if value.is_finite() and value == value.to_integral() else float(value)
+    return value

@@ -21,8 +21,8 @@ FOOT_ROWS = 10
 
 _DIGIT = re.compile(r"\d")
 _TOTAL = re.compile(
-    r"(grand |sub ?)?(totals?|totale|totaal|total général|sum|summe|gesamt(summe|ergebnis)?|average|mean|итого|合计|合計)"
-    r"( ?\(.*\)|:.*)?"
+    r"(grand |sub ?)?(totals?|totale|totaal|total général|sum|summe|gesamt(summe|ergebnis)?|average|mean"
+    r"|итого|合计|合計)( ?\(.*\)|:.*)?"
 )
 
 
@@ -59,21 +59,28 @@ def _header_and_start(grid: list[dict[int, str]], values: list[set[int]], valued
     full = [at for at, row in enumerate(grid) if 2 * len(row) > width and not _is_remark(row, width)] or [0]
     data = next((at for at in full if 2 * len(values[at] & valued) > len(valued)), None)
     if data is None:  # nothing but text: the first full row is the header, unless its cells come again below it
-        first, below = grid[full[0]], grid[full[0] + 1 :]
-        again = sum(any(row.get(at) == cell and row != first for row in below) for at, cell in first.items())
-        return (None, full[0]) if 2 * again > len(first) else (full[0], full[0] + 1)
+        top = full[0]
+        return (None, top) if 2 * _again(grid[top], grid[top + 1 :]) > len(grid[top]) else (top, top + 1)
     above = [at for at in range(data) if grid[at] and not _is_remark(grid[at], width)]
     best = max(above, key=lambda at: len(set(grid[at].values()) - NO_VALUE) - len(values[at]) / 2, default=None)
     if best is not None and best in full:
+        blanks = all(grid[best].get(at, "") in NO_VALUE for at in valued)
+        if blanks and _again(grid[best], grid[best + 1 :]):  # a data row whose numbers are missing
+            return None, best
         return best, best + 1
     if _is_numbered_header(grid[data], values[data], valued):
         return data, data + 1
-    if best == data - 1 and not values[best] and (len(grid[best]) > 1 or width <= 2):  # a header with many blanks
+    if best == data - 1 and not values[best] and (list(grid[best]) != [0] or width <= 2):  # a header with many blanks
         return best, data
     # Without a header, a row with gaps above the first full one is data too.
     while data and values[data - 1] & valued and not _is_remark(grid[data - 1], width):
         data -= 1
     return None, data
+
+
+def _again(row: dict[int, str], below: list[dict[int, str]]) -> int:
+    """How many of a row's cells come again in their own column."""
+    return sum(any(other.get(at) == cell and other != row for other in below) for at, cell in row.items())
 
 
 def _is_remark(row: dict[int, str], width: int) -> bool:

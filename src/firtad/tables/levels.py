@@ -23,10 +23,8 @@ class Tally:
                 self._spellings[key] = min(rank, self._spellings.get(key, rank))
         blanks = {key: self.counts.pop(key) for key in BLANKS if key in self.counts}
         # Among country or region codes, NA is Namibia or North America.
-        if (
-            "na" in blanks
-            and sum(key in ("emea", "apac") or (len(key) == 2 and key.isalpha()) for key in self.counts) > 1
-        ):
+        regions = (key in ("emea", "apac") or (len(key) == 2 and key.isalpha()) for key in self.counts)
+        if "na" in blanks and sum(regions) > 1:
             self.counts["na"] = blanks["na"]
         self.filled = self.counts.total()
 

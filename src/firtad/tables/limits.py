@@ -41,9 +41,10 @@ def check_size(cells: int, path: Path) -> None:
 
 
 def check_cells(frame: pl.DataFrame, path: Path) -> None:
-    for column in frame.select(pl.col(pl.String)):
-        if (column.str.len_bytes() > LONGEST_CELL).any() and (column.str.len_chars() > LONGEST_CELL).any():
-            raise long_cell(f"column {quoted(column.name)} of {path}")
+    sizes = frame.select(pl.col(pl.String).str.len_bytes().max())
+    for name, size in sizes.row(0, named=True).items() if sizes.width else ():
+        if (size or 0) > LONGEST_CELL and (frame[name].alias("").str.len_chars() > LONGEST_CELL).any():
+            raise long_cell(f"column {quoted(name)} of {path}")
 
 
 def long_cell(place: str) -> FirtadError:

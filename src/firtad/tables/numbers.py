@@ -10,17 +10,18 @@ from numpy.typing import NDArray
 from firtad.tables.text import FLAGS, fold
 
 _MONEY = (
-    r"(?:(?:us|au?|ca?|nz|hk|r|s)?\$|[¢£¥\u20a0-\u20bf円元]|kr\.?|zł|kč|rs\.?|fr\.|руб\.?"
+    r"(?:(?:us|au?|ca?|nz|hk|r|s)?\$|[¢£¥\u20a0-\u20bf円元]|kr\.?|zł|kč|rs\.?|fr\.|\u0440\u0443\u0431\.?"
     r"|usd|eur|gbp|jpy|cny|rmb|chf|cad|aud|nzd|inr|brl|mxn|sek|nok|dkk|pln|czk|huf|rub|zar|sgd|hkd|krw)"
 )
 _DRESSED = re.compile(
-    rf"(?P<before>[-+( ]*(?:{_MONEY})?[-+( ]*)(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?[.,]?)(?:e(?P<power>[-+]?[0-9]+))?"
-    rf"(?P<after>[-) ]*(?:{_MONEY}|%)?[-) ]*(?:cr|dr)?)"
+    rf"(?P<before>[-+( ]*(?:{_MONEY})?[-+( ]*)(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?[.,]?)"
+    rf"(?:e(?P<power>[-+]?[0-9]+))?(?P<after>[-) ]*(?:{_MONEY}|%)?[-) ]*(?:cr|dr)?)"
 )
 # Groups of three, or the Indian 12,34,567.
 _GROUPED = r"[1-9]\d{{0,2}}(?:[{0}' ]\d{{3}})+|[1-9]\d?(?:[{0}]\d\d)+[{0}]\d{{3}}"
 _POINT = re.compile(rf"(\d*|{_GROUPED.format(',')})(?:\.(\d*))?")
 _COMMA = re.compile(rf"(\d*|{_GROUPED.format('.')})(?:,(\d*))?")
+_DOUBTFUL = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 _NO_GROUPS = str.maketrans("", "", ".,' ")
 _PLAIN_MINUS = str.maketrans("\u2212\u2013\u2014\u2010", "----")
 _INFINITE = {sign + word: float(sign + "inf") for sign in ("", "+", "-") for word in ("inf", "infinity", "∞")}
@@ -59,6 +60,12 @@ def read_plain_numbers(texts: pl.Series) -> NDArray[np.float64]:
     marked = texts.str.contains(".", literal=True).fill_null(False).to_numpy()
     other = np.where(marked, nan, values)
     if marked.any():
-        grouped = texts.str.contains(r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$").fill_null(False).to_numpy()
+        grouped = texts.str.contains(_DOUBTFUL).fill_null(False).to_numpy()
         other[grouped] = np.round(values[grouped] * 1000)
     return np.array([np.where(has_comma, other, values), np.where(has_comma, values, other)])
+
+
+def only_doubtful_points(texts: pl.Series) -> bool:
+    """Whether there are points, and each might separate thousands, as in 1.234."""
+    marked = texts.filter(texts.str.contains(".", literal=True))
+    return len(marked) > 0 and marked.str.contains(_DOUBTFUL).all()

@@ -87,7 +87,9 @@ def values_of(column: Column, cells: Cells) -> NDArray[Any]:
     """A number or date column's values, of any numeric type; NaN where a cell is empty or cannot be read."""
     if isinstance(cells, np.ndarray):
         return _typed(column, cells)
-    if isinstance(cells, pl.Series) and column.role != "date" and column.decimal == ".":
+    if isinstance(cells, pl.Series) and column.role == "flag":
+        cells = as_coded(cells)
+    if isinstance(cells, pl.Series) and column.role == "number" and column.decimal == ".":
         # Bare numbers need no second reading where the column is known to hold them.
         bare = cells.cast(pl.Float64 if "." in column.marks else pl.Int64, strict=False)
         if bare.null_count() == cells.null_count():
@@ -135,19 +137,15 @@ def stray_rows(cells: Cells, values: NDArray[Any]) -> NDArray[np.intp]:
     rows = np.flatnonzero(np.isnan(values))
     if not len(rows):
         return rows
-    if isinstance(cells, Coded):
-        coded = Coded(cells.values, cells.index[rows])
-    else:
-        coded = as_coded(cells[rows])
+    coded = Coded(cells.values, cells.index[rows]) if isinstance(cells, Coded) else as_coded(cells[rows])
     return rows[np.array([normalise(value) not in NO_VALUE for value in coded.values])[coded.index]]
 
 
 def codes_of(lookup: dict[str, int], values: Sequence[Any]) -> list[int]:
     """`lookup` holds each level's code under its normalised text, and under its usual spelling as a short cut."""
-    return [
-        (isinstance(value, str) and lookup.get(value)) or _code(lookup, normalise(plain(value))) for value in values
-    ]
+    return [(isinstance(value, str) and lookup.get(value)) or _code(lookup, value) for value in values]
 
 
-def _code(lookup: dict[str, int], key: str) -> int:
+def _code(lookup: dict[str, int], value: Any) -> int:
+    key = normalise(plain(value))
     return lookup.get(key, MISSING if key in BLANKS else OTHER)

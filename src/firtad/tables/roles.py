@@ -10,13 +10,14 @@ import polars as pl
 from firtad.tables.columns import Column
 from firtad.tables.conventions import Written
 from firtad.tables.dates import ISO, read_date
-from firtad.tables.features import Finding, from_tally, from_values
+from firtad.tables.features import MOSTLY_SINGLE, Finding, from_tally, from_values, unused
 from firtad.tables.frames import Cells, as_coded
 from firtad.tables.levels import MOST_LEVELS, Tally
 from firtad.tables.numbers import read_number
 from firtad.tables.parsing import read_cells, values_of
-from firtad.tables.text import FLAGS, NO_VALUE
+from firtad.tables.text import FLAGS, NO_VALUE, normalise
 
+_MANY = 20_000
 _PADDED = re.compile(r"0\d+")
 _HAS_DIGIT = re.compile(r"\d|inf|∞")
 _UNIT = re.compile(r"[-+]?[\d.,' ]*\d ?([^\d.,' ][^\d]{0,11}|[a-z/]+[23])")
@@ -29,17 +30,35 @@ def examine(name: str, cells: Cells) -> Finding | Written:
         return from_values(column, values_of(column, cells), cells)
     if isinstance(cells, pl.Series) and (written := _machine_written(name, cells)):
         return written
+    if isinstance(cells, pl.Series) and cells.n_unique() > _MANY and (found := _from_sample(name, cells)):
+        return found
     coded = as_coded(cells)
     tally = Tally(coded)
-    words = {key: count for key, count in tally.counts.items() if key not in NO_VALUE}
     if _are_flags(list(tally.counts)):
         column = Column(name, "flag")
         return from_values(column, values_of(column, coded), coded)
-    if not _are_codes(words, coded.declared):
+    return _written(name, cells, tally.counts, coded.declared) or from_tally(name, tally)
+
+
+def _from_sample(name: str, texts: pl.Series) -> Finding | Written | None:
+    """Of very many different texts, an even sample in sorted order tells numbers and dates from ids."""
+    counts = texts.drop_nulls().alias("text").value_counts(name="rows").sort("text")
+    sample = Counter[str]()
+    for text, rows in counts.gather_every(len(counts) * 4 // _MANY).iter_rows():
+        sample[normalise(text)] += rows
+    if written := _written(name, texts, sample, declared=False):
+        return written
+    rows = counts["rows"].to_numpy()
+    return unused(name, MOSTLY_SINGLE) if (rows == 1).sum() > rows.sum() / 2 else None
+
+
+def _written(name: str, cells: Cells, counts: Counter[str], declared: bool) -> Written | None:
+    words = {key: count for key, count in counts.items() if key not in NO_VALUE}
+    if not _are_codes(words, declared):
         for column in _candidates(name, words):
             if _mostly(column, words):
                 return Written(column, cells, read_cells(column, cells))
-    return from_tally(name, tally)
+    return None
 
 
 def _machine_written(name: str, texts: pl.Series) -> Written | None:

@@ -54,7 +54,7 @@ class Schema:
         return self._rows(from_records(records)) if records else self._blank(0)
 
     def bad_cells(self, frame: Any, most: int = 20) -> list[BadCell]:
-        """The first cells that are neither empty nor valid in a number, flag or date column. `rows` takes them as empty."""
+        """The first cells of number, flag and date columns that cannot be read. `rows` takes them as empty."""
         source = as_frame(frame)
         found = []
         for (column, *_), position in zip(self._steps, self._positions(source), strict=True):
@@ -183,8 +183,8 @@ def infer_schema(frame: Any, *, ignore: Iterable[Any] = (), category: Iterable[A
     check_width(len(source.names), "The table")
     shape = (source.height, len(source.names))
     if not all(shape):
-        kind = "feature(s)" if source.height else "sample(s)"
-        raise FirtadError(f"The table has 0 {kind} (shape={shape}) while a minimum of 1 is required.")
+        what, term = ("columns", "feature(s)") if source.height else ("rows", "sample(s)")
+        raise FirtadError(f"The table has no {what}: 0 {term} (shape={shape}) while a minimum of 1 is required.")
     findings, notes = examine_table(source, _chosen(ignore, source), _chosen(category, source))
     numbers = tuple(feature for finding in findings for feature in finding.numbers)
     categories = tuple(feature for finding in findings for feature in finding.categories)

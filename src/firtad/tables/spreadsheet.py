@@ -12,6 +12,7 @@ import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
 from firtad.errors import FirtadError
+from firtad.tables.numbers import only_doubtful_points
 from firtad.tables.text import quoted
 
 MOST_ROWS, MOST_COLUMNS, LONGEST_CELL = 1_048_575, 16_384, 32_767  # Excel's own limits, less the header row
@@ -26,23 +27,26 @@ _FORMATS = {
 
 
 def write_sheet(
-    batches: Iterable[pl.DataFrame], path: Path, choices: Mapping[str, Sequence[str]], keep_text: Collection[str]
+    names: list[str],
+    batches: Iterable[pl.DataFrame],
+    path: Path,
+    choices: Mapping[str, Sequence[str]],
+    keep_text: Collection[str],
 ) -> None:
-    frame = _within_limits(batches)
-    frame = frame.with_columns(_typed(column) for column in frame if column.name not in keep_text)
+    frame = _within_limits(names, batches)
+    frame = frame.with_columns(_typed(c) for name, c in zip(names, frame, strict=True) if name not in keep_text)
     with tempfile.TemporaryDirectory() as scratch:
         book = xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": scratch, "remove_timezone": True})
         book.use_zip64()
         sheet = book.add_worksheet()
         formats = {name: book.add_format(options) for name, options in _FORMATS.items()}
-        for at, column in enumerate(frame):
+        for at, (name, column) in enumerate(zip(names, frame, strict=True)):
             longest = max((len(str(value)) for value in column.head(200).drop_nulls()), default=8)
-            sheet.set_column(at, at, min(60, max(len(column.name) + 4, longest + 2)))
-            _write_text(sheet, 0, at, column.name, formats["header"])
-            if column.name in choices:
-                sheet.data_validation(
-                    1, at, max(1, len(frame)), at, {"validate": "list", "source": [*choices[column.name]]}
-                )
+            sheet.set_column(at, at, min(60, max(len(name) + 4, longest + 2)))
+            _write_text(sheet, 0, at, name, formats["header"])
+            if name in choices:
+                rule = {"validate": "list", "source": list(choices[name])}
+                sheet.data_validation(1, at, max(1, len(frame)), at, rule)
         sheet.freeze_panes(1, 0)
         sheet.autofilter(0, 0, len(frame), frame.width - 1)
         for row, values in enumerate(frame.iter_rows(), 1):
@@ -55,18 +59,18 @@ def write_sheet(
             raise error.args[0] from error
 
 
-def _within_limits(batches: Iterable[pl.DataFrame]) -> pl.DataFrame:
+def _within_limits(names: list[str], batches: Iterable[pl.DataFrame]) -> pl.DataFrame:
     frames, height = [], 0
     for frame in batches:
         if (height := height + len(frame)) > MOST_ROWS or frame.width > MOST_COLUMNS:
             raise FirtadError(
                 f"An xlsx sheet holds at most {MOST_ROWS:,} rows and {MOST_COLUMNS:,} columns. {_INSTEAD}"
             )
-        for column in frame:
+        for name, column in zip(names, frame, strict=True):
             long = column.filter(column.str.len_bytes() > LONGEST_CELL) if column.dtype == pl.String else []
-            if any(len(text.encode("utf-16-le")) > 2 * LONGEST_CELL for text in (column.name, *long)):
+            if any(len(text.encode("utf-16-le")) > 2 * LONGEST_CELL for text in (name, *long)):
                 raise FirtadError(
-                    f"Column {quoted(column.name)} has a cell of more than {LONGEST_CELL:,} characters, which xlsx "
+                    f"Column {quoted(name)} has a cell of more than {LONGEST_CELL:,} characters, which xlsx "
                     f"cannot hold. {_INSTEAD}"
                 )
         frames.append(frame)
@@ -80,8 +84,10 @@ def _typed(column: pl.Series) -> pl.Series:
     if column.dtype != pl.String:
         return column
     bare = column.str.contains(r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?$") & (column.str.count_matches("[0-9]") <= 15)
-    numbers = column.cast(pl.Float64, strict=False)
-    return numbers if bare.all() and numbers.n_unique() == column.n_unique() else column
+    if not bare.all() or only_doubtful_points(column):
+        return column
+    numbers = column.cast(pl.Float64)
+    return numbers if numbers.n_unique() == column.n_unique() else column
 
 
 def _write_cell(sheet: Any, row: int, at: int, value: Any, formats: dict[str, Any]) -> None:

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +19,8 @@ BLOCK = 8_000_000
 """Characters read at a time."""
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251", "cp932", "gb18030"]
+# Valid UTF-8 is UTF-8 however odd its text, and a few accents or a € look sane in every code page.
+_HEAD_START = {"utf_8": 100, "cp1252": 0.6}
 _SIGNATURES = {
     b"PK\x03\x04": "an xlsx workbook or a zip archive",
     b"PAR1\x15": "a Parquet file",
@@ -53,11 +56,7 @@ def open_text(path: Path, encoding: str | None, notes: list[str]) -> Iterator[Te
         if sample.startswith(signature):
             raise FirtadError(f"{path} is not text: it seems to be {kind}. Correct its extension, or save it as CSV.")
     if encoding is None:
-        matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
-        best = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
-        if best is None:
-            raise FirtadError(f"Cannot tell the encoding of {path}. Name it with --encoding, or save it as UTF-8.")
-        encoding = "utf_8" if "utf_8" in best.could_be_from_charset else best.encoding
+        encoding = _encoding(sample, path)
         if encoding != "utf_8":
             notes.append(f"{path.name} was read as {encoding}. If letters look wrong, give --encoding.")
     try:
@@ -69,6 +68,20 @@ def open_text(path: Path, encoding: str | None, notes: list[str]) -> Iterator[Te
         if type(error) is not LookupError:
             raise
         raise FirtadError(f"There is no encoding {quoted(encoding)}. Try utf-8, cp1252 or cp1250.") from error
+
+
+def _encoding(sample: bytes, path: Path) -> str:
+    cells = [cell for cell in re.split(rb"[,;\t\r\n]", sample) if not cell.isascii()] if not sample.isascii() else []
+    telling = sample if b"\0" in sample else b" ".join(cells)
+    matches = from_bytes(telling, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
+    chaos = {name: match.chaos for match in matches for name in match.could_be_from_charset if name in _ENCODINGS}
+    best = min(chaos, key=lambda name: chaos[name] - _HEAD_START.get(name, 0), default=None)
+    if best is None or (best != "utf_16" and sample.count(0) > len(sample) / 3):
+        raise FirtadError(
+            f"Cannot tell the encoding of {path}. Name it with --encoding (such as cp1250 or utf-16-le), or save the "
+            "file as UTF-8."
+        )
+    return best
 
 
 def _open(path: Path) -> BinaryIO:

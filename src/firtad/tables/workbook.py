@@ -2,18 +2,24 @@
 
 import re
 import zipfile
+from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
+from typing import Literal
 
 import fastexcel
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from firtad.errors import FirtadError
 from firtad.tables import layout
 from firtad.tables.limits import LARGEST_WORKBOOK, MOST_SHEET_CELLS, check_cells, check_unpacked
+from firtad.tables.numbers import only_doubtful_points
 from firtad.tables.text import fold, listed, quoted, unique_names
 
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})([0-9]+)"[^>/]*><(?!/)')
+_NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]*[1-9])?$"  # as the reader spells a number, unlike 00501 or 1.10
 _MOMENT = "%Y-%m-%d %H:%M:%S%.f"
 
 
@@ -97,33 +103,31 @@ def _table(book: fastexcel.ExcelReader, sheet: str, grid: pl.DataFrame, path: Pa
     notes += found.notes + layout.skipped_notes(empty, int(repeated.sum())) + footer_notes
     given = dict(zip(used, found.header or [""] * len(used), strict=True))
     given = {at: name for at, name in given.items() if name.strip() or grid[rows, at].null_count() < len(rows)}
-    texts = {at: grid[rows, at] for at in given}
     check_cells(grid, path)
-    typed = _numbers(book, sheet, texts, set(rows.tolist()))
-    names = unique_names(given.values())
-    return pl.DataFrame({name: typed.get(at, _dates(texts[at])) for name, at in zip(names, given, strict=True)})
+    columns = _typed(book, sheet, grid, rows, list(given))
+    return pl.DataFrame(dict(zip(unique_names(given.values()), columns, strict=True)))
 
 
-def _numbers(
-    book: fastexcel.ExcelReader, sheet: str, texts: dict[int, pl.Series], rows: set[int]
-) -> dict[int, pl.Series]:
-    """The columns that hold only true numbers, read again because their text is rounded to nine decimals."""
-    wanted = [
-        at
-        for at, text in texts.items()
-        if text.cast(pl.Float64, strict=False).null_count() == text.null_count() < len(text)
-    ]
-    if not wanted:
-        return {}
-    again = book.load_sheet(
-        sheet, header_row=None, skip_rows=lambda row: row not in rows, use_columns=wanted, schema_sample_rows=None
-    )
-    typed = {}
-    for at, column in zip(wanted, pl.DataFrame(again), strict=True):
-        if column.dtype.is_numeric() and (len(column), column.null_count()) == (len(rows), texts[at].null_count()):
-            whole = ((column == column.floor()) & (column.abs() < 2**53)).all()
-            typed[at] = column.cast(pl.Int64) if whole else column
-    return typed
+def _typed(
+    book: fastexcel.ExcelReader, sheet: str, grid: pl.DataFrame, rows: NDArray[np.intp], wanted: list[int]
+) -> Iterator[pl.Series]:
+    """Columns of numbers or of dates get their type. Numbers are read again: their text has only nine decimals."""
+    floats = _load(book, sheet, "float")
+    stored = cache(lambda: _load(book, sheet, "boolean"))  # null wherever a cell is stored as text
+    for at in wanted:
+        text, numbers = grid[rows, at], floats[rows, at]
+        exact = text.str.contains(_NUMBER).fill_null(False)
+        if exact.sum() != text.count() or not exact.any():
+            rounded = exact & (text.cast(pl.Float64, strict=False) != numbers)
+            yield _dates(numbers.cast(pl.String).zip_with(rounded, text))
+        elif only_doubtful_points(text) and stored()[rows, at].count() < text.count():
+            yield text
+        else:
+            yield numbers.cast(pl.Int64) if (numbers == numbers.floor()).all() else numbers
+
+
+def _load(book: fastexcel.ExcelReader, sheet: str, dtype: Literal["float", "boolean"]) -> pl.DataFrame:
+    return pl.DataFrame(book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype))
 
 
 def _dates(text: pl.Series) -> pl.Series:

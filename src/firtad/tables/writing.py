@@ -33,22 +33,18 @@ def write_table(
     kind = format_of(path)
     batches = iter([table] if isinstance(table, pl.DataFrame) else table)
     with atomic_path(path) as temporary:
+        first = next(batches)
+        batches = chain([first], batches)
         if kind == "parquet":
-            _write_parquet(batches, temporary)
+            with pq.ParquetWriter(temporary, first.to_arrow().schema, compression="zstd") as writer:
+                for batch in batches:
+                    writer.write_table(batch.to_arrow())
         elif kind == "xlsx":
-            write_sheet(map(_flat, batches), temporary, choices or {}, keep_text)
+            write_sheet(first.columns, map(_flat, batches), temporary, choices or {}, keep_text)
         else:
             with gzip.open(temporary, "wb", 6) if is_gzip(Path(path)) else temporary.open("wb") as file:
                 for text in _texts(batches, kind):
                     file.write(text.encode())
-
-
-def _write_parquet(batches: Iterator[pl.DataFrame], path: Path) -> None:
-    tables = (batch.to_arrow() for batch in batches)
-    first = next(tables)
-    with pq.ParquetWriter(path, first.schema, compression="zstd") as writer:
-        for table in chain([first], tables):
-            writer.write_table(table)
 
 
 def _texts(batches: Iterator[pl.DataFrame], kind: Format) -> Iterator[str]:
@@ -66,8 +62,8 @@ def _texts(batches: Iterator[pl.DataFrame], kind: Format) -> Iterator[str]:
 
 
 def _flat(frame: pl.DataFrame) -> pl.DataFrame:
-    """Only the types that a cell can hold."""
-    return pl.DataFrame([_flat_column(column) for column in frame])
+    """Only the types that a cell can hold. Columns are numbered, as Polars takes a name such as * for a pattern."""
+    return pl.DataFrame([_flat_column(column.alias(str(at))) for at, column in enumerate(frame)])
 
 
 def _flat_column(column: pl.Series) -> pl.Series:
