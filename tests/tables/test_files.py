@@ -45,6 +45,8 @@ SAME = {
     "padded title": ("Claims report,,\n,,\n" + CLEAN, "Claims report"),
     "title with commas": ("Claims, March, draft\n" + CLEAN.replace(",", ";"), "Claims, March"),
     "export details": ("Exported:,2024-01-31,\nRows,30,\n\n" + CLEAN, "Exported"),
+    "details with values": ("Rows,,30\n" + CLEAN, "Rows"),
+    "full details above a gap": ("Report,March,2024\n\n" + CLEAN, "March"),
     "group names": ("Who,,Money\n" + CLEAN, "Who"),
     "units": ("id,city,amount\n,,EUR\n" + BODY, "units"),
     "empty rows": (CLEAN.replace("C9,", "\n,,\n  \nC9,"), "empty rows: 3"),
@@ -195,6 +197,10 @@ def test_json_lines_keep_late_keys_mixed_types_and_long_ids(read):
     frame = read("\n\n".join(map(json.dumps, records)), "t.jsonl").frame
     assert frame.columns == ["id", "x", "y", "who.age", "tags", "ok"]
     assert frame.rows() == [(str(2**63 + 1), 1.0, "1", None, None, None), (None, 2.5, "n/a", 4, '["é"]', True)]
+
+
+def test_json_lines_with_half_an_emoji(read):
+    assert read('{"text": "cut \\ud83d"}', "t.jsonl").frame["text"][0] == "cut ?"
 
 
 def test_parquet_keeps_types_and_drops_pandas_row_labels(tmp_path):

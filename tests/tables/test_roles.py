@@ -26,6 +26,7 @@ ROLES = {
     "counter with gaps": ("x", rng.choice(int(N * 1.6), N, replace=False).astype(float), "unused"),
     "counter with repeats and an outlier": ("x", [*range(N - 21), *range(20), 10**9], "unused"),
     "sparse ids, named so": ("Claim ID", rng.choice(10**8, N, replace=False), "unused"),
+    "running clock": ("timestamp", np.cumsum(np.abs(NOISE)), "unused"),
     "text ids": ("x", [f"C-{n}" for n in range(N)], "unused"),
     "padded ids": ("x", [f"{n * 7:06}" for n in range(N)], "unused"),
     "ids that come thrice": ("x", [f"C-{n // 3}" for n in range(N)], "unused"),
@@ -44,6 +45,7 @@ ROLES = {
     "a unit": ("x", [f"{x:.1f} kg" for x in NOISE], "number"),
     "seats": ("x", [f"{n % 9}{'ABC'[n % 4 % 3]}" for n in range(N)], "category"),
     "codes": ("x", ["00501", "501", "10001"] * 30, "category"),
+    "postal codes": ("ZIP", [10001, 94103, 60601] * 30, "category"),
     "store ids": ("store_id", rng.integers(1, 9, N), "category"),
     "declared codes": ("x", pd.Series(["1", "2", "30"] * 30, dtype="category"), "category"),
     "three answers": ("x", ["yes", "no", "unknown"] * 30, "category"),
@@ -110,6 +112,7 @@ def test_stray_cells_and_guesses_are_announced():
     assert "1 of its cells count as empty: 'oops'" in schema_of(["1", "2", "?", "oops", "3"]).notes[0]
     assert "'1,250' and the like are read as 1250" in schema_of(["1,250", "980", "12,000"]).notes[0]
     assert "'1.250' and the like are read as 1250" in schema_of(["1.250", "980", "12.000"]).notes[0]
+    assert "is read day first" in schema_of(["01/02/2024", "13/02/2024", "14/02/2024", "02/25/2024"]).notes[0]
     assert "spreadsheet's dates" in schema_of(45_000 + np.arange(N) % 300).notes[0]
 
 

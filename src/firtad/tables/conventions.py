@@ -43,15 +43,16 @@ def shown_by(item: Written, leads: dict[bool, int]) -> Column | None:
 
 
 def settle(item: Written, leads: dict[bool, int]) -> tuple[Column, list[str]]:
-    """The convention of a training column, and a note if it rests on custom alone."""
-    if column := shown_by(item, leads):
-        return column, []
-    readings = item.readings
+    """The convention of a training column, and a note if it rests on a majority or on custom alone."""
+    shown, readings = shown_by(item, leads), item.readings
     rows = np.flatnonzero(readings.doubtful())
-    if not len(rows):
-        return item.column, []
+    if not len(rows) or (shown and not readings.mixed()):
+        return shown or item.column, []
     least = rows[readings.first[rows] == readings.first[rows].min()]
     example = min(str(cell_at(item.cells, row)) for row in least.tolist())
+    if shown:
+        way = shown.order or f"with the decimal mark {quoted(shown.decimal)}"
+        return shown, [f"Column {quoted(shown.name)} mixes two ways of writing. {quoted(example)} is read {way}."]
     if item.column.role == "date":
         raise doubt(item.column, example)
     sure = np.abs(readings.first[readings.first == readings.second])

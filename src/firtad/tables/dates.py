@@ -116,10 +116,13 @@ def number_as_date(values: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def hours(seconds: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.floor((seconds - np.floor(seconds / DAY) * DAY) / 3600)
+    return _remainder(np.floor(seconds / 3600), 24)
 
 
 def weekdays(seconds: NDArray[np.float64]) -> NDArray[np.float64]:
     """Monday is 0. 1970 began on a Thursday."""
-    days = np.floor(seconds / DAY) + 3
-    return days - np.floor(days / 7) * 7
+    return _remainder(np.floor(seconds / DAY) + 3, 7)
+
+
+def _remainder(counts: NDArray[np.float64], period: int) -> NDArray[np.float64]:
+    return np.asarray(counts - np.floor(counts / period) * period)  # several times quicker than % on floats

@@ -134,7 +134,7 @@ class _Parser:
             frame = pl.read_csv(data, separator=separator, infer_schema=False)
         except pl.exceptions.PolarsError:
             return None
-        if has_quotes and '""' in block:
+        if has_quotes:
             frame = frame.select(pl.all().replace("", None))
         if frame[:, -1].has_nulls():  # Polars fills up a short row without a word
             inside = sum(column.str.count_matches(separator, literal=True).sum() for column in frame if has_quotes)

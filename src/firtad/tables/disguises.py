@@ -12,6 +12,7 @@ from firtad.tables.text import fold
 
 _ID_NAME = re.compile(r"(^|[\W_]|customer|client|user|account|order|claim|transaction|row|record)u?u?id$|^id[\W_]")
 _NUMBERING_NAME = re.compile(r"[\W_](no\.?|nr\.?|number|ref|key)$|#$|^(index|unnamed: 0)$")
+_POSTAL_NAME = re.compile(r"(^|[\W_])(zip([\W_]?code)?|post(al)?[\W_]?code)$")
 _TIME_NAME = re.compile(
     r"date|datum|time|stamp|epoch|created|opened|closed|modified|reported|(^|[\W_])(at|on|ts|dt|day|when)$"
 )
@@ -38,7 +39,9 @@ def is_reference(name: str, ordered: NDArray[Any], digits: bool) -> bool:
     low, high = float(ordered[0]), float(ordered[-1])
     if digits and low >= 1e14 and high < min(1e20, 10 * low):  # card or account numbers, too long for a float
         return True
-    return bool(_ID_NAME.search(name) or (_NUMBERING_NAME.search(name) and _distinct(ordered) > MOST_LEVELS))
+    if _NUMBERING_NAME.search(name) and _distinct(ordered) > MOST_LEVELS:
+        return True
+    return bool(_ID_NAME.search(name) or _POSTAL_NAME.search(name))
 
 
 def are_dates(name: str, ordered: NDArray[Any], whole: bool) -> bool:
@@ -54,6 +57,11 @@ def are_dates(name: str, ordered: NDArray[Any], whole: bool) -> bool:
             recent = low >= 1.4e9 * unit and high - low <= 5 * 365 * DAY * unit
             return bool(_TIME_NAME.search(fold(name))) or (whole and recent and high - low >= DAY * unit)
     return False
+
+
+def is_running_clock(name: str, ordered: NDArray[Any]) -> bool:
+    """A timestamp with no calendar behind it, such as seconds since the machine started."""
+    return bool(re.search(r"time[\W_]?stamp", fold(name))) and _distinct(ordered) > len(ordered) / 2
 
 
 def could_be_excel_days(ordered: NDArray[Any]) -> bool:

@@ -59,6 +59,8 @@ def from_values(column: Column, values: NDArray[Any], cells: Cells) -> Finding:
     if column.role == "number":
         if disguises.are_dates(name, ordered, whole):
             return _from_dates(Column(name, "date"), np.sort(number_as_date(ordered.astype(float))), rows)
+        if disguises.is_running_clock(name, ordered):
+            return unused(name, "a running timestamp")
         if whole and disguises.is_counter(name, ordered):
             return unused(name, "an id or row counter: nearly every row has its own number")
         digits = not (isinstance(cells, np.ndarray) and cells.dtype.kind == "f")

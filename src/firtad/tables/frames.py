@@ -58,6 +58,8 @@ def as_frame(data: Any) -> Frame:
         return Frame(names, len(data), lambda at: as_cells(columns[at]), lambda: [c.to_list() for c in columns])
     if hasattr(data, "column_names") and hasattr(data, "rename_columns"):  # Arrow, which allows repeated names
         return as_frame(pl.DataFrame(data.rename_columns(unique_names(data.column_names))))
+    if hasattr(data, "toarray"):
+        raise FirtadError("A sparse matrix is not supported. Make it dense with .toarray().")
     if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
         return from_records(data)
     if isinstance(data, Mapping):
@@ -85,8 +87,6 @@ def from_records(records: Sequence[Mapping[Any, Any]]) -> Frame:
 
 
 def _from_array(data: Any) -> Frame:
-    if hasattr(data, "toarray"):
-        raise FirtadError("A sparse matrix is not supported. Make it dense with .toarray().")
     array = np.array(data, dtype=object) if isinstance(data, list | tuple) else np.asarray(data)
     if isinstance(data, np.ma.MaskedArray):
         array = np.where(np.ma.getmaskarray(data), np.array(None), array)
@@ -196,7 +196,7 @@ def is_typed_number(value: Any) -> bool:
 
 
 def plain(value: Any) -> Any:
-    """A Python value. Decimals become numbers, lest they pass for text with a thousands separator; durations seconds."""
+    """A Python value. A decimal becomes a number, lest 1.250 be read as text; a duration becomes seconds."""
     if type(value) in (str, float, int):
         return value
     if isinstance(value, np.timedelta64):

@@ -72,8 +72,14 @@ def _frame(records: list[dict[str, Any]], kinds: dict[str, set[type]], path: Pat
         elif seen and seen <= {int, float}:
             columns.append(pl.Series(name, values, pl.Float64 if float in seen else pl.Int64))
         else:
-            texts = [v if v is None or isinstance(v, str) else json.dumps(v, ensure_ascii=False) for v in values]
-            columns.append(pl.Series(name, texts, pl.String))
+            columns.append(pl.Series(name, list(map(_text, values)), pl.String))
     frame = pl.DataFrame(columns)
     check_cells(frame, path)
     return frame
+
+
+def _text(value: Any) -> str | None:
+    if value is None:
+        return None
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return text if text.isascii() else text.encode(errors="replace").decode()  # JSON allows half an emoji

@@ -57,6 +57,11 @@ def _is_value(cell: str) -> bool:
 def _header_and_start(grid: list[dict[int, str]], values: list[set[int]], valued: set[int]) -> tuple[int | None, int]:
     width = max(map(len, grid))
     full = [at for at, row in enumerate(grid) if 2 * len(row) > width and not _is_remark(row, width)] or [0]
+    # Words over every number column, set off from what is above: export details there may hold values too.
+    top = next((at for at in full if len(grid[at]) == width and not values[at]), 0)
+    set_off = top and (not grid[top - 1] or max(map(len, grid[:top])) <= min(2, width - 1))
+    if set_off and valued and all(grid[top].get(at, "") not in NO_VALUE for at in valued):
+        return top, top + 1
     data = next((at for at in full if 2 * len(values[at] & valued) > len(valued)), None)
     if data is None:  # nothing but text: the first full row is the header, unless its cells come again below it
         top = full[0]
@@ -110,22 +115,21 @@ def _is_units(row: dict[int, str], valued: set[int]) -> bool:
 
 
 def empty_rows(frame: pl.DataFrame) -> pl.Series:
-    return _rows_equal(frame, [""] * frame.width)
+    empty = pl.repeat(True, len(frame), eager=True)
+    for column in frame:
+        empty &= (column < "!").fill_null(True)  # much quicker than stripping, and true of all white space
+        if not empty.any():
+            return empty
+    blank = frame.filter(empty).select(pl.all_horizontal(pl.all().str.strip_chars(" \t\r\n\x1a").fill_null("") == ""))
+    return empty.scatter(empty.arg_true(), blank.to_series())
 
 
 def header_rows(frame: pl.DataFrame, header: Sequence[str] | None) -> pl.Series:
     """The header again, as when files were joined end to end."""
-    if header is None or frame.width < 2:
-        return pl.repeat(False, len(frame), eager=True)
-    return _rows_equal(frame, [*header, *[""] * frame.width])
-
-
-def _rows_equal(frame: pl.DataFrame, cells: Sequence[str]) -> pl.Series:
-    same = pl.repeat(True, len(frame), eager=True)
-    for column, cell in zip(frame, cells, strict=False):
-        same &= column.str.strip_chars(" \t\xa0\ufeff\x1a").fill_null("") == cell.strip()
-        if not same.any():
-            break
+    same = pl.repeat(header is not None and frame.width > 1, len(frame), eager=True)
+    for column, name in zip(frame, header or (), strict=False):
+        if name and same.any():
+            same &= column.eq_missing(name) | column.eq_missing("\ufeff" + name)
     return same
 
 
@@ -159,7 +163,7 @@ def _is_footer(frame: pl.DataFrame) -> bool:
     if _TOTAL.fullmatch(word):
         return True
     sentence = word.startswith("```") or (" " in word and not any(" " in cell for cell in above))
-    return sentence and len(row) == 1
+    return sentence and list(row) == [0]
 
 
 def _is_sum(cells: pl.Series, total: str) -> bool:

@@ -14,8 +14,8 @@ _MONEY = (
     r"|usd|eur|gbp|jpy|cny|rmb|chf|cad|aud|nzd|inr|brl|mxn|sek|nok|dkk|pln|czk|huf|rub|zar|sgd|hkd|krw)"
 )
 _DRESSED = re.compile(
-    rf"(?P<before>[-+( ]*(?:{_MONEY})?[-+( ]*)(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?[.,]?)"
-    rf"(?:e(?P<power>[-+]?[0-9]+))?(?P<after>[-) ]*(?:{_MONEY}|%)?[-) ]*(?:cr|dr)?)"
+    rf"(?P<before>[-+( ]{{0,4}}(?:{_MONEY})?[-+( ]{{0,4}})(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?[.,]?)"
+    rf"(?:e(?P<power>[-+]?[0-9]{{1,99}}))?(?P<after>[-) ]{{0,4}}(?:{_MONEY}|%)?[-) ]{{0,4}}(?:cr|dr)?)"
 )
 # Groups of three, or the Indian 12,34,567.
 _GROUPED = r"[1-9]\d{{0,2}}(?:[{0}' ]\d{{3}})+|[1-9]\d?(?:[{0}]\d\d)+[{0}]\d{{3}}"
@@ -33,7 +33,7 @@ def read_number(text: str, percent: bool = True, unit: str = "") -> tuple[float,
     text = fold(text).translate(_PLAIN_MINUS).removeprefix("'").removesuffix(unit)
     if text in _WORDS:
         return _WORDS[text], _WORDS[text]
-    match = _DRESSED.fullmatch(text) if len(text) < 400 else None
+    match = _DRESSED.fullmatch(text)
     if not match:
         return nan, nan
     dress = match["before"] + match["after"]
@@ -53,15 +53,17 @@ def read_number(text: str, percent: bool = True, unit: str = "") -> tuple[float,
 
 def read_plain_numbers(texts: pl.Series) -> NDArray[np.float64]:
     """What read_number gives, [2, rows], for bare digits with at most one mark; NaN twice for any other text."""
-    has_comma = texts.str.contains(",", literal=True).fill_null(False).to_numpy()
-    if has_comma.any():
-        texts = texts.str.replace(",", ".", literal=True)
-    values = texts.cast(pl.Float64, strict=False).to_numpy()
-    marked = texts.str.contains(".", literal=True).fill_null(False).to_numpy()
+    text = pl.first()
+    pointed = text.str.replace(",", ".", literal=True)
+    found = texts.to_frame().select(
+        values=pointed.cast(pl.Float64, strict=False),
+        has_comma=text.str.contains(",", literal=True).fill_null(False),
+        marked=pointed.str.contains(".", literal=True).fill_null(False),
+        grouped=pointed.str.contains(_DOUBTFUL).fill_null(False),
+    )
+    values, has_comma, marked, grouped = (column.to_numpy() for column in found)
     other = np.where(marked, nan, values)
-    if marked.any():
-        grouped = texts.str.contains(_DOUBTFUL).fill_null(False).to_numpy()
-        other[grouped] = np.round(values[grouped] * 1000)
+    other[grouped] = np.round(values[grouped] * 1000)
     return np.array([np.where(has_comma, other, values), np.where(has_comma, values, other)])
 
 

@@ -33,5 +33,5 @@ def read_parquet(path: Path) -> Iterator[pl.DataFrame]:
                 frame = pl.DataFrame(batch.rename_columns(names)).drop("__index_level_0__", strict=False)
                 check_cells(frame, path)
                 yield frame
-    except (pa.ArrowException, pl.exceptions.PolarsError) as error:
+    except (pa.ArrowException, pl.exceptions.PolarsError, UnicodeError) as error:
         raise FirtadError(f"{path} cannot be read as Parquet: it is damaged or of another format. ({error})") from error

@@ -38,6 +38,10 @@ class Readings:
         lead = int(np.isnan(self.second).sum() - np.isnan(self.first).sum())
         return lead if abs(lead) * 50 >= self.doubtful().sum() else 0
 
+    def mixed(self) -> bool:
+        first, second = np.isnan(self.first), np.isnan(self.second)
+        return bool((first & ~second).any() and (second & ~first).any())
+
     def choose(self, second: bool) -> NDArray[np.float64]:
         chosen, other = (self.second, self.first) if second else (self.first, self.second)
         return np.where(np.isnan(chosen), other, chosen)
@@ -138,7 +142,8 @@ def stray_rows(cells: Cells, values: NDArray[Any]) -> NDArray[np.intp]:
     if not len(rows):
         return rows
     coded = Coded(cells.values, cells.index[rows]) if isinstance(cells, Coded) else as_coded(cells[rows])
-    return rows[np.array([normalise(value) not in NO_VALUE for value in coded.values])[coded.index]]
+    says_something = np.array([normalise(value) not in NO_VALUE for value in coded.values])
+    return np.compress(says_something[coded.index], rows)
 
 
 def codes_of(lookup: dict[str, int], values: Sequence[Any]) -> list[int]:

@@ -26,7 +26,7 @@ class Table:
 
 def read_table(path: str | Path, *, encoding: str | None = None, sheet: str | None = None) -> Table:
     path = Path(path)
-    frames, notes, cells = [], [], 0
+    frames, notes, cells = list[pl.DataFrame](), [], 0
     for batch in read_batches(path, encoding=encoding, sheet=sheet):
         if not frames and format_of(path) == "parquet":
             check_size(count_cells(path), path)

@@ -30,7 +30,12 @@ def examine(name: str, cells: Cells) -> Finding | Written:
         return from_values(column, values_of(column, cells), cells)
     if isinstance(cells, pl.Series) and (written := _machine_written(name, cells)):
         return written
-    if isinstance(cells, pl.Series) and cells.n_unique() > _MANY and (found := _from_sample(name, cells)):
+    if (
+        isinstance(cells, pl.Series)
+        and len(cells) > _MANY
+        and cells.n_unique() > _MANY
+        and (found := _from_sample(name, cells))
+    ):
         return found
     coded = as_coded(cells)
     tally = Tally(coded)
@@ -64,7 +69,7 @@ def _written(name: str, cells: Cells, counts: Counter[str], declared: bool) -> W
 def _machine_written(name: str, texts: pl.Series) -> Written | None:
     """Bare numbers or ISO dates throughout, known without a look at each distinct value."""
     for role, pattern in (("number", r"^-?(0|[1-9][0-9]*)([.,][0-9]+)?([eE][-+]?[0-9]+)?$"), ("date", ISO)):
-        if texts.head(20).str.contains(pattern).all() and texts.str.contains(pattern).all():
+        if texts.str.contains(pattern).all():
             column = Column(name, "date" if role == "date" else "number")
             return Written(column, texts, read_cells(column, texts))
     return None

@@ -67,7 +67,9 @@ def _within_limits(names: list[str], batches: Iterable[pl.DataFrame]) -> pl.Data
                 f"An xlsx sheet holds at most {MOST_ROWS:,} rows and {MOST_COLUMNS:,} columns. {_INSTEAD}"
             )
         for name, column in zip(names, frame, strict=True):
-            long = column.filter(column.str.len_bytes() > LONGEST_CELL) if column.dtype == pl.String else []
+            long: Iterable[str] = (
+                column.filter(column.str.len_bytes() > LONGEST_CELL) if column.dtype == pl.String else []
+            )
             if any(len(text.encode("utf-16-le")) > 2 * LONGEST_CELL for text in (name, *long)):
                 raise FirtadError(
                     f"Column {quoted(name)} has a cell of more than {LONGEST_CELL:,} characters, which xlsx "

@@ -93,7 +93,8 @@ def _sample(path: Path) -> bytes:
     sample, size = b"", 0
     with _open(path) as file:
         while block := file.read(1 << 20) + file.readline(1 << 20):
-            block += file.read(len(block) % 2 if b"\0" in block else 0)  # end on a whole UTF-16 character
+            if len(block) % 2 and b"\0" in block[-100:]:
+                block += file.read(1)  # end on a whole UTF-16 character
             check_unpacked(size := size + len(block), path)
             if not sample or (sample.isascii() and not block.isascii()):
                 sample = block
