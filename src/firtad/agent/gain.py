@@ -1,0 +1,92 @@
+"""GAIN (section 3.2.2): gated Hadamard interaction units beside a deep module."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import embedding_bag
+
+from firtad.agent.embedding import Embedding, Inputs, Layout
+from firtad.agent.layers import Linear
+from firtad.settings import Network
+
+GUMBEL = 0.1
+LARGEST_EXPONENT = 2.0
+
+
+class Folded(NamedTuple):
+    """Embeddings, gates and the first deep layer as one linear map from terms to [members, hidden + units * d]."""
+
+    dense: Tensor  # [outputs, dense terms]
+    levels: Tensor  # [category levels, outputs]
+    bias: Tensor  # [outputs, 1]
+
+
+class Gain(nn.Module):
+    """A unit multiplies the vectors exp(embedding / 2) of its open columns, element by element.
+
+    That Hadamard product is a sum in log space, to which a closed gate adds nothing. So the units, like the
+    first deep layer, are linear in the embeddings, and both come from one matrix product.
+    """
+
+    def __init__(self, layout: Layout, shape: Network, generator: torch.Generator) -> None:
+        super().__init__()
+        members, columns, dimension = shape.members, layout.columns, shape.dimension
+        width = shape.hidden + shape.units * dimension
+        self.members, self.hidden, self.order = members, shape.hidden, min(shape.order, columns)
+        self.embedding = Embedding(layout, members, dimension, generator)
+        deep = torch.randn(columns, members, dimension, shape.hidden, generator=generator)
+        self.deep = nn.Parameter(deep * 0.6 / (columns * dimension) ** 0.5)
+        self.gate_logits = nn.Parameter(0.1 * torch.randn(members, shape.units, columns, generator=generator))
+        self.bias = nn.Parameter(torch.zeros(members * width, 1))
+        self.output = Linear(members, width, shape.state, generator)
+
+    def gates(self, noise: torch.Generator | None = None) -> Tensor:
+        """[members, units, columns], 1 where open. The gradient passes straight through to the softmax."""
+        logits: Tensor = self.gate_logits
+        if noise is not None:
+            uniform = torch.rand(logits.shape, generator=noise, device=logits.device).clamp_(min=1e-9)
+            logits = logits - GUMBEL * uniform.log_().neg_().log_()
+        soft = logits.softmax(-1)
+        hard = torch.zeros_like(soft).scatter_(-1, logits.topk(self.order).indices, 1.0)
+        return hard + (soft - soft.detach())
+
+    def weights(self, noise: torch.Generator | None = None) -> Tensor:
+        """[terms, outputs]: what each term adds to each deep unit and to each exponent."""
+        vectors, column = self.embedding.vectors, self.embedding.column
+        deep = (vectors[..., None] * self.deep.index_select(0, column)).sum(2)
+        gates = self.gates(noise).permute(2, 0, 1).index_select(0, column)
+        return torch.cat([deep, (gates[..., None] * (vectors[:, :, None] / 2)).flatten(2)], 2).flatten(1)
+
+    def interactions(self) -> list[tuple[list[int], float]]:
+        """Each unit's open columns, with the size of their embeddings times the weight that the state gives it."""
+        gates, vectors = self.gates().detach(), self.embedding.vectors.detach()
+        sizes = vectors.new_zeros(gates.shape[2], self.members)
+        sizes = sizes.index_add(0, self.embedding.column, vectors.square().sum(2)).sqrt().T[:, None] * gates
+        onward = self.output.weight.detach()[..., self.hidden :].square().sum(1)
+        strengths = onward.view(*gates.shape[:2], vectors.shape[2]).sum(2).sqrt() * sizes.sum(2)
+        return [
+            (unit.nonzero()[:, 0].tolist(), float(strength))
+            for unit, strength in zip(gates.flatten(0, 1), strengths.flatten(), strict=True)
+        ]
+
+    def fold(self, weights: Tensor | None = None) -> Folded:
+        weights = self.weights() if weights is None else weights
+        dense, levels = weights.split([self.embedding.dense, len(weights) - self.embedding.dense])
+        dense = (dense * self.embedding.gain).T
+        return Folded(dense, levels, torch.addmm(self.bias, dense, self.embedding.centre, alpha=-1))
+
+    def forward(self, inputs: Inputs, folded: Folded, keep: Tensor | None = None) -> Tensor:
+        """The abstract state, [members, state, rows]. `keep`, [columns, rows], scales columns for dropout."""
+        embedding, shares = self.embedding, None
+        terms = embedding.terms(inputs.numbers)
+        if keep is not None:
+            terms = torch.lerp(embedding.centre, terms, keep.index_select(0, embedding.column[: embedding.dense]))
+            shares = keep[len(inputs.numbers) :].T
+        sums = torch.addmm(folded.bias, folded.dense, terms)
+        if len(inputs.codes):
+            sums = sums + embedding_bag(inputs.codes.T, folded.levels, mode="sum", per_sample_weights=shares).T
+        sums = sums.view(self.members, len(sums) // self.members, -1)
+        deep, exponents = sums.split([self.hidden, sums.shape[1] - self.hidden], 1)
+        products = exponents.clamp(-20, LARGEST_EXPONENT).exp() - 1
+        return self.output.forward(torch.cat([deep.relu(), products], 1)).relu_()

@@ -1,0 +1,152 @@
+"""The scikit-learn face of firtad."""
+
+import warnings
+from collections.abc import Sequence
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from firtad.errors import FirtadError, FirtadWarning
+from firtad.model.fitted import Assessment, Model
+from firtad.model.fitting import device_named, fit_model
+from firtad.model.storage import load_model, save_model
+from firtad.model.threads import threads
+from firtad.settings import ALERT_RATE, settings_for
+from firtad.tables.labels import known_mask
+from firtad.tables.rows import Rows
+from firtad.tables.schema import infer_schema
+
+
+class Detector(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Learns from a few known anomalies among unlabelled rows. A higher score is more anomalous.
+
+    Parameters
+    ----------
+    preset : "default", or "paper" for the method as published.
+    effort : from 1 to 16. More takes longer to fit and to score, and is more accurate.
+    alert_rate : a row is flagged when its p-value is at or below this.
+    anomaly : the label that marks a known anomaly. Text labels need it.
+    ignore, category : columns to leave out, and columns to read as categories.
+    device : where the agent trains and rows are scored, such as "cuda".
+    n_jobs : the most threads to compute with. None leaves it to PyTorch.
+    random_state : the seed.
+    """
+
+    def __init__(
+        self,
+        *,
+        preset: str = "default",
+        effort: int = 1,
+        alert_rate: float = ALERT_RATE,
+        anomaly: Any = None,
+        ignore: Sequence[str | int] = (),
+        category: Sequence[str | int] = (),
+        device: str = "cpu",
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.preset = preset
+        self.effort = effort
+        self.alert_rate = alert_rate
+        self.anomaly = anomaly
+        self.ignore = ignore
+        self.category = category
+        self.device = device
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, cleared: Any = None) -> Self:
+        """In `y`, 1 or True is a known anomaly. In `cleared`, 1 or True is a row that was checked and found normal."""
+        settings = settings_for(self.preset, self.effort, self.alert_rate)
+        schema = infer_schema(X, ignore=self.ignore, category=self.category)
+        rows = schema.rows(X)
+        known = np.zeros(len(rows), bool) if y is None else _one_each(known_mask(y, self.anomaly), rows, "y")
+        checked = None if cleared is None else _one_each(known_mask(cleared), rows, "cleared")
+        state = self.random_state
+        seed = int(state) if isinstance(state, Integral) else check_random_state(state).randint(2**31)
+        with threads(self.n_jobs):
+            model = fit_model(schema, rows, known, checked, settings=settings, seed=seed, device=self.device)
+        _warn(model.notes)
+        return self._adopt(model)
+
+    def decision_function(self, X: Any) -> NDArray[np.float64]:
+        """One score for each row; positive means flagged. A step of 1 is evidence about ten times as rare."""
+        return self._assess(X).score
+
+    def predict(self, X: Any) -> NDArray[np.int_]:
+        """1 for a flagged row, and 0 for the others."""
+        return self._assess(X).flagged.astype(int)
+
+    def p_values(self, X: Any) -> NDArray[np.float64]:
+        """The share of unlabelled rows that score at least as high. It is not the chance that a row is normal."""
+        return self._assess(X).p_value
+
+    def explain(self, X: Any) -> pl.DataFrame:
+        """Each column's contribution to each row's score."""
+        from firtad.reasons.contributions import contribution_table
+
+        rows = self._rows(X)
+        with threads(self.n_jobs):
+            return contribution_table(self.model_, rows)
+
+    def drift(self, X: Any) -> list[str]:
+        """A sentence for each column that has changed markedly since training."""
+        rows = self._rows(X)
+        return self.model_.schema.drift(rows)
+
+    def save(self, path: str | Path) -> None:
+        check_is_fitted(self)
+        save_model(self.model_, path)
+
+    @classmethod
+    def from_model(cls, model: Model, *, device: str = "cpu", n_jobs: int | None = None) -> Self:
+        model.scorer.to(device_named(device))
+        preset = "paper" if model.scorer.encoder.shape.bins else "default"
+        return cls(preset=preset, alert_rate=model.alert_rate, device=device, n_jobs=n_jobs)._adopt(model)
+
+    def _adopt(self, model: Model) -> Self:
+        self.model_ = model
+        self.classes_ = np.array([0, 1])
+        self.n_features_in_ = len(model.schema.columns)
+        vars(self).pop("feature_names_in_", None)
+        if model.schema.named:
+            self.feature_names_in_ = np.array([column.name for column in model.schema.columns], dtype=object)
+        return self
+
+    def _rows(self, X: Any) -> Rows:
+        check_is_fitted(self)
+        return self.model_.schema.rows(X)
+
+    def _assess(self, X: Any) -> Assessment:
+        rows = self._rows(X)
+        with threads(self.n_jobs):
+            return self.model_.assess(rows)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = tags.classifier_tags.multi_class = False
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        return tags
+
+
+def load(path: str | Path, *, device: str = "cpu", n_jobs: int | None = None) -> Detector:
+    """Open a saved model. A damaged, foreign or newer file is refused."""
+    return Detector.from_model(load_model(path), device=device, n_jobs=n_jobs)
+
+
+def _one_each(mask: NDArray[np.bool_], rows: Rows, name: str) -> NDArray[np.bool_]:
+    if len(mask) != len(rows):
+        raise FirtadError(f"`{name}` has {len(mask)} values for {len(rows)} rows. Give one for each row, in order.")
+    return mask
+
+
+def _warn(notes: Sequence[str]) -> None:
+    for note in notes:
+        warnings.warn(note, FirtadWarning, stacklevel=3)

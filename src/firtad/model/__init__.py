@@ -1,0 +1,1 @@
+"""The fitted scorer, how it is fitted, and its file."""

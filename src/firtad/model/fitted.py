@@ -1,0 +1,105 @@
+"""A fitted model: its schema, its scorer, and the calibration that turns scores into p-values and flags."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from firtad.model.scorer import Scorer
+from firtad.model.threads import threads
+from firtad.tables.rows import Rows
+from firtad.tables.schema import Schema
+
+CHUNK_ROWS, CHUNK_CELLS = 4096, 2**18
+TIE = 2e-5
+"""Scores this close count as equal: rounding differs a little between batches."""
+
+
+@dataclass(frozen=True)
+class Assessment:
+    score: NDArray[np.float64]  # higher is more anomalous, and positive is flagged
+    novelty: NDArray[np.float32]  # label-free; higher is stranger
+    unusual: NDArray[np.bool_]  # the row owes its score to novelty, not to likeness with the known anomalies
+    calibration: NDArray[np.float64]  # the calibration rows' scores, ascending
+
+    @property
+    def flagged(self) -> NDArray[np.bool_]:
+        return self.score > 0
+
+    @cached_property
+    def p_value(self) -> NDArray[np.float64]:
+        return p_values(self.score, self.calibration)
+
+
+@dataclass(frozen=True)
+class Model:
+    schema: Schema
+    scorer: Scorer
+    calibration: NDArray[np.float64]  # the scorer's output for unlabelled rows kept from training, ascending
+    alert_rate: float  # the one in force, which a note explains if it is not the one asked for
+    sample: Rows  # random unlabelled rows
+    known: Rows
+    held_out: NDArray[np.float64]  # for each known anomaly, its p-value by the members that did not train on it
+    notes: tuple[str, ...]
+
+    @cached_property
+    def threshold(self) -> float:
+        """A scorer's output above this has a p-value at or below the alert rate."""
+        outranking = max(math.floor(self.alert_rate * (len(self.calibration) + 1) + 1e-9) - 1, 0)
+        return float(self.calibration[-1 - outranking]) + TIE
+
+    @cached_property
+    def _centred(self) -> NDArray[np.float64]:
+        return self.calibration - self.threshold
+
+    def assess(self, rows: Rows) -> Assessment:
+        score, novelty, unusual = in_chunks(self.scorer.forward, rows, self.scorer.blend.device)
+        return Assessment(score.double().numpy() - self.threshold, novelty.numpy(), unusual.numpy(), self._centred)
+
+    def interactions(self) -> list[tuple[tuple[int, ...], float]]:
+        """The features that GAIN's units combine, strongest first, each with how far its units move the state."""
+        if self.scorer.agent is None:
+            return []
+        gain, strengths = self.scorer.agent.gain, defaultdict[tuple[int, ...], float](float)
+        features = self.scorer.encoder.shape.features
+        for columns, strength in gain.interactions():
+            combined = tuple(sorted({feature for column in columns if (feature := features[column]) is not None}))
+            if len(combined) > 1:
+                strengths[combined] += strength
+        return sorted(strengths.items(), key=lambda item: -item[1])
+
+
+def p_values(scores: NDArray[np.float64], calibration: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Conformal: the share of the calibration rows, and the row itself, that score at least as high."""
+    return (1 + len(calibration) - np.searchsorted(calibration + TIE, scores)) / (1 + len(calibration))
+
+
+def as_tensors(rows: Rows, device: torch.device | str = "cpu") -> tuple[Tensor, Tensor]:
+    numbers, codes = np.array(rows.numbers, order="C"), rows.codes.astype(np.int32, order="C")
+    return torch.from_numpy(numbers).to(device), torch.from_numpy(codes).to(device)
+
+
+def in_chunks(compute: Callable[[Tensor, Tensor], Sequence[Tensor]], rows: Rows, device: torch.device) -> list[Tensor]:
+    """Chunks stay in cache. A thread for each chunk beats sharing each small operation among the threads."""
+    size = min(CHUNK_ROWS, max(64, CHUNK_CELLS // (len(rows.numbers) + len(rows.codes))))
+
+    def one(start: int) -> list[Tensor]:
+        with torch.inference_mode():
+            return [part.cpu() for part in compute(*as_tensors(rows[start : start + size], device))]
+
+    if not len(rows):
+        blank = Rows(np.zeros((len(rows.numbers), 1), np.float32), np.zeros((len(rows.codes), 1), np.int16))
+        return [part[..., :0] for part in in_chunks(compute, blank, device)]
+    workers, starts = torch.get_num_threads(), range(0, len(rows), size)
+    with threads(1):
+        if len(starts) == 1:
+            return one(0)
+        with ThreadPoolExecutor(workers) as pool:
+            return [torch.cat(parts, -1) for parts in zip(*pool.map(one, starts), strict=True)]

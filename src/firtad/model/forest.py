@@ -1,0 +1,54 @@
+"""The adviser: extremely randomised trees, held as plain arrays."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from firtad.model.encoder import Encoded
+
+
+class ForestShape(NamedTuple):
+    trees: int
+    nodes: int
+    depth: int
+    indicators: int
+
+
+class Forest(nn.Module):
+    """A node's children are neighbours, and a leaf is its own left child, so all trees are walked in step."""
+
+    indicator_line: Tensor
+    indicator_code: Tensor
+    roots: Tensor
+    feature: Tensor
+    threshold: Tensor
+    left: Tensor
+    vote: Tensor
+
+    def __init__(self, shape: ForestShape) -> None:
+        super().__init__()
+        self.shape = shape
+        sizes = {"indicator_line": shape.indicators, "indicator_code": shape.indicators, "roots": shape.trees}
+        for name, size in (sizes | {"feature": shape.nodes, "left": shape.nodes}).items():
+            self.register_buffer(name, torch.zeros(size, dtype=torch.int32))
+        for name in ("threshold", "vote"):
+            self.register_buffer(name, torch.zeros(shape.nodes))
+
+    def forward(self, encoded: Encoded) -> Tensor:
+        """[trees, rows]: the share of known anomalies in the leaf that each row reaches."""
+        table = features(encoded, self.indicator_line, self.indicator_code)
+        rows, width = table.shape
+        starts = torch.arange(rows, dtype=torch.int32, device=table.device) * width
+        node = self.roots[:, None].expand(-1, rows).flatten()
+        for _ in range(self.shape.depth):
+            cell = self.feature.index_select(0, node).view(self.shape.trees, -1).add_(starts).flatten()
+            beyond = table.view(-1).index_select(0, cell) > self.threshold.index_select(0, node)
+            node = self.left.index_select(0, node).add_(beyond)
+        return self.vote.index_select(0, node).view(self.shape.trees, -1)
+
+
+def features(encoded: Encoded, indicator_line: Tensor, indicator_code: Tensor) -> Tensor:
+    """[rows, features]: the encoded numbers, then whether the row has each of some chosen categories."""
+    indicators = encoded.codes.index_select(0, indicator_line) == indicator_code[:, None]
+    return torch.cat([encoded.numbers.float(), indicators.float()]).T.contiguous()

@@ -1,0 +1,115 @@
+"""The only home of defaults. They follow from the preset, the effort and the label count, and from nothing else."""
+
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+
+from firtad.errors import FirtadError
+
+TOP = 100
+"""Rows that a scan lists."""
+EXPLORE = 0.1
+"""The share of a scan's list that is kept for unusual rows."""
+ALERT_RATE = 0.01
+
+
+@dataclass(frozen=True)
+class Network:
+    """The shape of GAIN and of the heads on it."""
+
+    members: int = 4
+    dimension: int = 2  # the paper's d
+    hidden: int = 16
+    units: int = 4  # interaction units; with none, GAIN is an MLP
+    order: int = 3  # open gates in each unit
+    state: int = 16
+    critic_hidden: int = 0  # with none, a critic is linear in the action, as the reward is
+
+
+@dataclass(frozen=True)
+class Training:
+    updates: int = 120
+    updates_per_round: int = 20  # between two visits to the environment
+    batch: int = 128
+    learning_rate: float = 0.015
+    weight_decay: float = 0.1
+    sparsity: float = 0.1  # group lasso on the inputs, divided by the root of the label count
+    dropout: float = 0.4  # of whole columns
+    replay_rounds: int = 1  # rounds that the replay buffer holds; 1 is no replay
+    discount: float = 0.5  # gamma
+    target_rate: float = 0.1  # SAC's soft update
+    alpha: tuple[float, float] = (0.5, 0.3)  # at the first and the last update
+    episode: int = 4  # states in an episode, the first of them a known anomaly
+    knight_share: float = 0.25  # of the moves; the others are uniform
+    knight_subset: int = 8  # the size of D'
+    knight_weight: float = 0.3  # of the unlabelled rows that a knight finds: far rows are often hidden anomalies
+    cleared_share: float = 0.15  # the most moves that go to cleared rows
+    penalty: float | None = 1 / 3  # the paper's tau; None is |Da| / |Du|
+    curiosity: float = 0.5  # lambda
+    radius: float = 1.0  # sigma
+    memory: int = 128  # visits that the episodic memory keeps
+
+
+@dataclass(frozen=True)
+class Forest:
+    """The trees that teach and advise the agent."""
+
+    scouts: int = 32  # trees that mark likely hidden anomalies before training
+    trees: int = 96
+    depth: int = 12
+    leaf: int = 3
+    ratio: int = 20  # unlabelled rows for each known anomaly, in a tree's bag
+    bag: int = 4000  # the most unlabelled rows in a bag
+    breadth: float = 2.0  # splits tried at a node, over the root of the feature count
+    doubt: float = 0.4  # the scouts' vote at which an unlabelled row stops counting as normal
+    weight: float = 1.5  # of the forest's opinion, beside the agent's 1
+    referred: float = 0.6  # the share of rows, highest first, on which the agent asks the forest
+
+
+@dataclass(frozen=True)
+class Settings:
+    network: Network = Network()
+    training: Training = Training()
+    forest: Forest | None = Forest()
+    bins: int = 0  # numbers become this many categories; with none, they stay numbers
+    knots: tuple[float, ...] = (0.005, 0.15, 0.5, 0.85, 0.995)  # quantiles at which a number's embedding may bend
+    novelty: float = 0.02  # the weight of novelty in the score
+    unlabelled: int = 20_000  # the most unlabelled rows that training draws from
+    calibration: int = 4096  # unlabelled rows kept from training, if that is under a fifth of them
+    alert_rate: float = ALERT_RATE
+
+
+PAPER = Settings(
+    network=Network(members=1, dimension=16, hidden=64, units=8, state=32, critic_hidden=32),
+    training=Training(
+        updates=600, learning_rate=0.003, sparsity=0, dropout=0, replay_rounds=10, target_rate=0.05,
+        knight_share=1, knight_subset=2, knight_weight=1, penalty=None,
+    ),
+    forest=None,
+    bins=16,
+    novelty=0,
+    unlabelled=300_000,
+)  # fmt: skip
+
+
+def settings_for(preset: str = "default", effort: int = 1, alert_rate: float = ALERT_RATE) -> Settings:
+    """`effort` multiplies the work, and so the time to fit and to score."""
+    if preset not in ("default", "paper"):
+        raise FirtadError(f"There is no preset {preset!r}. Choose 'default' or 'paper'.")
+    if not isinstance(effort, Integral) or not 1 <= effort <= 16:
+        raise FirtadError(f"The effort must be a whole number from 1 to 16, not {effort!r}.")
+    if not isinstance(alert_rate, Real) or not 0 < alert_rate < 1:
+        raise FirtadError(f"The alert rate must lie between 0 and 1, such as 0.01 for 1% of rows, not {alert_rate!r}.")
+    base = replace(PAPER if preset == "paper" else Settings(), alert_rate=float(alert_rate))
+    if base.forest is None:
+        return replace(base, training=replace(base.training, updates=base.training.updates * effort))
+    return replace(
+        base,
+        network=replace(base.network, members=base.network.members * effort),
+        forest=replace(base.forest, trees=base.forest.trees * effort, scouts=base.forest.scouts * effort),
+        unlabelled=base.unlabelled * effort,
+    )
+
+
+def scaled(settings: Settings, labels: int, rows: int) -> Settings:
+    """With few labels the enemy is memorising them; with many, it is stopping short."""
+    return settings
