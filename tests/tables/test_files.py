@@ -48,6 +48,7 @@ SAME = {
     "details with values": ("Rows,,30\n" + CLEAN, "Rows"),
     "full details above a gap": ("Report,March,2024\n\n" + CLEAN, "March"),
     "group names": ("Who,,Money\n" + CLEAN, "Who"),
+    "a group name for each column": ("Who,Where,Money\n" + CLEAN, "Where"),
     "units": ("id,city,amount\n,,EUR\n" + BODY, "units"),
     "empty rows": (CLEAN.replace("C9,", "\n,,\n  \nC9,"), "empty rows: 3"),
     "totals": (CLEAN + "Total,,3270\n", "Total 3270"),

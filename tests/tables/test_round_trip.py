@@ -73,7 +73,7 @@ def write_randomly(rng, names, rows, folder):
     return path
 
 
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize("seed", [*range(120), 405])
 def test_any_dialect_gives_the_same_values(seed, tmp_path, monkeypatch):
     rng = random.Random(seed)
     typed = random_table(rng)

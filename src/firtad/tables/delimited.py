@@ -71,11 +71,8 @@ class _Parser:
         head = split_lines(self._first[:_HEAD_SIZE])
         if len(self._first) > _HEAD_SIZE:  # the last line is cut short; very long lines need a wider look
             head = head[:-1] if len(head) > 10 else split_lines(self._first)[:10]
+        self.dialect = find_dialect("".join(head[: layout.HEAD_ROWS]), declared[1] if declared else None)
         with _long_cells():
-            try:
-                self.dialect = find_dialect(head[: layout.HEAD_ROWS], declared[1] if declared else None)
-            except csv.Error as error:
-                raise long_cell(str(file.path)) from error
             self._find_table(head)
 
     def note(self, kind: str, text: str) -> None:

@@ -1,6 +1,5 @@
 """How a delimited file separates and quotes its cells."""
 
-import csv
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -8,7 +7,8 @@ from typing import Any
 
 from firtad.tables.numbers import read_number
 
-SEPARATORS = "\t;|,"
+_SEPARATORS = "\t;|,"
+_QUOTED_CELL = re.compile(rf'(?<![^{_SEPARATORS}\r\n ])"(?:[^"]|"")*+"(?![^{_SEPARATORS}\r\n])')
 
 
 @dataclass(frozen=True)
@@ -21,10 +21,9 @@ class Dialect:
         return {"delimiter": self.separator, "skipinitialspace": self.spaced, "escapechar": self.escape}
 
 
-def find_dialect(lines: list[str], declared: str | None) -> Dialect:
-    separator = declared or _separator([line[:100_000] for line in lines])
-    text = "".join(lines)
-    bare = re.sub(r'"[^"]*"', "x", text)
+def find_dialect(text: str, declared: str | None) -> Dialect:
+    bare = _QUOTED_CELL.sub("x", text)
+    separator = declared or _separator([line for line in re.split("[\r\n]", bare) if line.strip()])
     spaced = separator != "\t" and bare.count(separator + " ") > 0.9 * bare.count(separator)
     # Before a separator or a second quote, the backslash may be the end of a Windows path.
     escaped = re.search(rf'\\"[^"\r\n{re.escape(separator)}]', text) and not re.search(r'[^\\]""\w', text)
@@ -32,13 +31,13 @@ def find_dialect(lines: list[str], declared: str | None) -> Dialect:
 
 
 def _separator(lines: list[str]) -> str:
-    """The one that gives the most rows the same number of cells. On a tie the comma loses: it also sits in numbers."""
-    agreeing = {}
-    for separator in SEPARATORS:
-        rows = [row for row in csv.reader(lines, delimiter=separator, skipinitialspace=True) if row]
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        agreeing[separator] = (max(widths.values(), default=0), widths.total())
-    best = max(SEPARATORS, key=lambda separator: agreeing[separator][0] + agreeing[separator][1])
-    first, *rest = [line.strip() for line in lines if line.strip()] or [""]
-    numbers = "," not in first and all(any(x == x for x in read_number(line)) for line in rest)
-    return "\t" if best == "," and numbers else best  # one column with decimal commas
+    """The one that most lines hold, and hold equally often. On a tie the comma loses: it also sits in numbers."""
+
+    def agreement(separator: str) -> int:
+        counts = Counter(line.count(separator) for line in lines if separator in line)
+        return counts.total() + max(counts.values(), default=0)
+
+    best = max(_SEPARATORS, key=agreement)
+    if best == "," and "," not in lines[0] and all(any(x == x for x in read_number(line)) for line in lines[1:]):
+        return "\t"  # one column with decimal commas
+    return best

@@ -72,6 +72,7 @@ def _header_and_start(grid: list[dict[int, str]], values: list[set[int]], valued
         blanks = all(grid[best].get(at, "") in NO_VALUE for at in valued)
         if blanks and _again(grid[best], grid[best + 1 :]):  # a data row whose numbers are missing
             return None, best
+        best += best + 1 in above and _is_second_header(grid[best + 1], grid[best + 2 :], valued, width)
         return best, best + 1
     if _is_numbered_header(grid[data], values[data], valued):
         return data, data + 1
@@ -86,6 +87,12 @@ def _header_and_start(grid: list[dict[int, str]], values: list[set[int]], valued
 def _again(row: dict[int, str], below: list[dict[int, str]]) -> int:
     """How many of a row's cells come again in their own column."""
     return sum(any(other.get(at) == cell and other != row for other in below) for at, cell in row.items())
+
+
+def _is_second_header(row: dict[int, str], below: list[dict[int, str]], valued: set[int], width: int) -> bool:
+    """Column names under a full row of group names."""
+    words = len(row) == width and all(cell not in NO_VALUE and not _DIGIT.search(cell) for cell in row.values())
+    return words and not _is_units(row, valued) and not _again(row, below)
 
 
 def _is_remark(row: dict[int, str], width: int) -> bool:
@@ -109,9 +116,11 @@ def _is_numbered_header(row: dict[int, str], values: set[int], valued: set[int])
 
 
 def _is_units(row: dict[int, str], valued: set[int]) -> bool:
-    """Short words over the number columns, and nothing in the others."""
+    """Short words or dashes over the number columns, and nothing in the others."""
     said = {at: cell for at, cell in row.items() if cell not in NO_VALUE}
-    return bool(said) and all(at in valued and len(cell) <= 12 and not _is_value(cell) for at, cell in said.items())
+    if not said:
+        return set(row.values()) == {"-"} and len(row) > 1 and row.keys() <= valued
+    return all(at in valued and len(cell) <= 12 and not _is_value(cell) for at, cell in said.items())
 
 
 def empty_rows(frame: pl.DataFrame) -> pl.Series:
