@@ -1,0 +1,33 @@
+"""The firtad command: arguments and printing only. Heavy imports stay inside the commands, so that help is quick."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from firtad.cli.bench import bench
+from firtad.cli.example import example
+from firtad.cli.scan import scan
+from firtad.cli.score import score
+from firtad.errors import FirtadError
+
+app = typer.Typer(
+    help="Find anomalies in tables from a few known examples. To try it: firtad example demo",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for command in (scan, score, example, bench):
+    app.command()(command)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="firtad")
+    except FirtadError as error:
+        from firtad.cli.terminal import failure
+
+        failure(str(error))
+        sys.exit(2)

@@ -1,0 +1,58 @@
+"""A scan's first rows and summary, for the terminal."""
+
+from rich import box
+from rich.console import Group
+from rich.table import Table
+from rich.text import Text
+
+from firtad.cli.terminal import console, note, plain
+from firtad.tables.text import spell
+from firtad.triage.naming import NEAREST, REASONS
+from firtad.triage.result import ScanResult
+
+_NAMED = 12
+"""Columns named for each role. The report names them all."""
+
+
+def show_scan(result: ScanResult, rows: int) -> None:
+    screen = console()
+    if len(result.frame):
+        screen.print(_first_rows(result, rows))
+    screen.print(_summary(result))
+    for text in result.notes:
+        note(text)
+
+
+def _first_rows(result: ScanResult, rows: int) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    table.add_column("rank", justify="right")
+    table.add_column(plain(result.id), max_width=36, overflow="fold")
+    table.add_column("score", justify="right", no_wrap=True)
+    table.add_column("kind", no_wrap=True)
+    table.add_column("reasons", overflow="fold", ratio=1)
+    for row in result.frame.head(rows).iter_rows(named=True):
+        reasons = [plain(row[name], "dim" if at else "") for at, name in enumerate(REASONS) if row[name]]
+        if row.get(NEAREST) is not None and row["kind"] != "unusual":
+            reasons.append(plain(f"nearest known case: {spell(row[NEAREST])}", "dim"))
+        table.add_row(
+            str(row["rank"]),
+            plain(spell(row[result.id]), "bold"),
+            Text(f"{row['score']:.2f}", "red" if row["flagged"] else ""),
+            Text(row["kind"], "cyan" if row["kind"] == "unusual" else ""),
+            Group(*reasons),
+        )
+    return table
+
+
+def _summary(result: ScanResult) -> Table:
+    roles = []
+    for role, names in result.roles().items():
+        rest = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+        roles.append(f"{role}: {', '.join(names[:_NAMED])}{rest}")
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(style="bold")
+    grid.add_column(overflow="fold")
+    grid.add_row()
+    for title, lines in (("Rows", result.summary()), ("Columns", roles), ("Trust", result.trust.sentences())):
+        grid.add_row(title, Group(*map(plain, lines)))
+    return grid

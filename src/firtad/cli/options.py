@@ -1,0 +1,36 @@
+"""The options that several commands share."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Table = Annotated[Path, Argument(metavar="TABLE", help="A CSV, TSV, Parquet, xlsx or JSON Lines file.")]
+Known = Annotated[
+    Path | None, Option(metavar="FILE", help="Ids of known anomalies: one a line, or a table with the id column.")
+]
+Label = Annotated[str | None, Option(metavar="COL", help="A column in which 1 marks a known anomaly.")]
+Anomaly = Annotated[str | None, Option(metavar="VALUE", help="The label that marks an anomaly, if labels are text.")]
+Ignore = Annotated[list[str] | None, Option(metavar="COL", help="Leave this column out. Repeatable.")]
+Category = Annotated[list[str] | None, Option(metavar="COL", help="Read this column as categories. Repeatable.")]
+Explore = Annotated[float, Option(metavar="SHARE", help="The share of the list that is kept for unusual rows.")]
+Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same list.")]
+Preset = Annotated[str, Option(metavar="NAME", help="'default', or 'paper' for the method as published.")]
+Effort = Annotated[int, Option(metavar="N", help="From 1 to 16. More takes longer and is more accurate.")]
+AlertRate = Annotated[float, Option(metavar="SHARE", help="Rows are flagged at or below this p-value.")]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="The table's text encoding, such as cp1250.")]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The table's sheet in a workbook.")]
+Device = Annotated[str, Option(metavar="NAME", help="Where to compute, such as cuda.")]
+
+
+def _bound_polars(jobs: int | None) -> int | None:
+    """Polars sizes its threads once, when it is imported."""
+    if jobs is not None:
+        os.environ["POLARS_MAX_THREADS"] = str(jobs)
+    return jobs
+
+
+Jobs = Annotated[
+    int | None, Option(metavar="N", min=1, max=1024, callback=_bound_polars, help="The most threads to compute with.")
+]

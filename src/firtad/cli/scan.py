@@ -1,0 +1,74 @@
+"""firtad scan."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from firtad.cli import options
+from firtad.errors import FirtadError
+from firtad.settings import ALERT_RATE, EXPLORE, TOP
+
+_SHOWN = 5
+
+
+def scan(
+    table: options.Table,
+    id: Annotated[str | None, Option(metavar="COL", help="The column that names each row.")] = None,
+    known: options.Known = None,
+    label: options.Label = None,
+    anomaly: options.Anomaly = None,
+    verdicts: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="An earlier list with verdicts. Repeatable; the last one wins.")
+    ] = None,
+    ignore: options.Ignore = None,
+    category: options.Category = None,
+    top: Annotated[str | None, Option(metavar="N|all", help=f"How many rows to list.  [default: {TOP}]")] = None,
+    explore: options.Explore = EXPLORE,
+    seed: options.Seed = 0,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write the list, in any of the table formats.")] = None,
+    model: Annotated[Path | None, Option(metavar="FILE", help="Save the model.")] = None,
+    report: Annotated[Path | None, Option(metavar="FILE.html", help="Write a report to forward.")] = None,
+    preset: options.Preset = "default",
+    effort: options.Effort = 1,
+    alert_rate: options.AlertRate = ALERT_RATE,
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
+    jobs: options.Jobs = None,
+    device: options.Device = "cpu",
+) -> None:
+    """Learn from the known anomalies and list the rows to look at next."""
+    from firtad.cli.terminal import progress_bar, say
+
+    with progress_bar() as progress:
+        _check_outputs(out, model, report, [table, *([known] if known else []), *(verdicts or [])])
+        from firtad.cli.display import show_scan
+        from firtad.triage import scanning
+
+        length: Any = TOP if top is None else int(top) if top.isdecimal() else top.lower()
+        result = scanning.scan(
+            table, id=id, known=known, label=label, anomaly=anomaly, verdicts=verdicts, ignore=ignore or (),
+            category=category or (), top=length, explore=explore, seed=seed, preset=preset, effort=effort,
+            alert_rate=alert_rate, encoding=encoding, sheet=sheet, device=device, n_jobs=jobs, progress=progress,
+        )  # fmt: skip
+        progress("Writing", 0, None)
+        for path, write in ((out, result.write), (model, result.save_model), (report, result.write_report)):
+            if path:
+                write(path)
+    show_scan(result, length if top and top.isdecimal() and not out else _SHOWN)
+    written = ", ".join(str(path) for path in (out, model, report) if path)
+    say(f"{f'Wrote {written}. ' if written else ''}{'' if out else 'To keep the whole list, add --out FILE.'}".strip())
+
+
+def _check_outputs(out: Path | None, model: Path | None, report: Path | None, inputs: list[Path]) -> None:
+    """Before the fit, so that a mistake costs no wait."""
+    from firtad.tables.formats import format_of, known_format
+    from firtad.triage.outputs import check_outputs
+
+    check_outputs([path for path in (out, model, report) if path], inputs)
+    if out:
+        format_of(out)
+    if model and known_format(model):
+        raise FirtadError(f"--model saves a model, but {model} is named like a table. Try {model.stem}.firtad.")
+    if report and report.suffix.lower() not in (".html", ".htm"):
+        raise FirtadError(f"--report writes a web page, so its name must end in .html. Try {report.stem}.html.")

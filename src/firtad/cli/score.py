@@ -1,0 +1,43 @@
+"""firtad score."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from firtad.cli import options
+
+
+def score(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A file that `scan --model` saved.")],
+    table: options.Table,
+    out: Annotated[Path, Option(metavar="FILE", help="Write the scores, in any of the table formats.")],
+    id: Annotated[str | None, Option(metavar="COL", help="The id column, if it is not the model's own.")] = None,
+    reasons: Annotated[bool, Option("--reasons", help="Give the reasons for each flagged row.")] = False,
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
+    jobs: options.Jobs = None,
+    device: options.Device = "cpu",
+) -> None:
+    """Score every row of a table with a saved model."""
+    from firtad.cli.terminal import note, progress_bar, say
+
+    with progress_bar() as progress:
+        from firtad.tables.formats import format_of
+        from firtad.triage.outputs import check_outputs
+
+        check_outputs([out], [model, table])
+        format_of(out)
+        from firtad.model.fitting import device_named
+        from firtad.model.storage import load_model
+        from firtad.model.threads import threads
+        from firtad.triage.scoring import Scoring
+
+        fitted = load_model(model)
+        fitted.scorer.to(device_named(device))
+        scoring = Scoring(fitted, id=id, reasons=reasons)
+        with threads(jobs):
+            scoring.run(table, out, encoding=encoding, sheet=sheet, progress=progress)
+    for text in (*scoring.notes, *fitted.notes):
+        note(text)
+    say(f"Wrote {out}: {scoring.rows:,} rows, of which {scoring.flagged:,} are flagged (p <= {fitted.alert_rate:.2g}).")

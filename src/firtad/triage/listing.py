@@ -1,0 +1,54 @@
+"""The list as the analyst gets it: our columns, then the row's own."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from firtad.reasons.explainer import Explainer
+from firtad.tables.rows import Rows
+from firtad.triage.naming import NEAREST, REASONS, ROW, VERDICT
+from firtad.triage.sampling import Marked
+from firtad.triage.source import Progress
+
+EXPLAINED = 1000
+"""Rows of a list that get reasons, which cost several hundred times what a score does."""
+_STEP = 50
+
+
+def reason_columns(reasons: Sequence[Sequence[str]]) -> list[pl.Series]:
+    return [
+        pl.Series(name, [given[at] if at < len(given) else None for given in reasons], pl.String)
+        for at, name in enumerate(REASONS)
+    ]
+
+
+def explained(explainer: Explainer, rows: Rows, known_ids: pl.Series, progress: Progress) -> pl.DataFrame:
+    """The reasons of each row, and the id of its nearest known case if there is one."""
+    reasons = []
+    for start in range(0, len(rows), _STEP):
+        progress("Explaining", start, len(rows))
+        reasons += explainer.reasons(rows[start : start + _STEP])
+    nearest = [known_ids[explainer.nearest_known(rows)].alias(NEAREST)] if len(known_ids) else []
+    return pl.DataFrame([*reason_columns(reasons), *nearest])
+
+
+def list_frame(
+    listed: Marked, unusual: NDArray[np.bool_], reasons: pl.DataFrame, id: str | None, names: dict[str, str]
+) -> pl.DataFrame:
+    """`reasons` may stop before the list does."""
+    marks, count = listed.marks, len(listed)
+    padded = {column.name: column.extend_constant(None, count - len(column)) for column in reasons}
+    own = {name: listed.frame[column] for column, name in names.items()}
+    columns = {
+        "rank": pl.int_range(1, count + 1, eager=True),
+        **({ROW: marks["row"]} if id is None else {names[id]: own.pop(names[id])}),
+        "score": marks["score"],
+        "p_value": marks["p_value"],
+        "flagged": marks["score"] > 0,
+        "kind": pl.Series(["like known", "unusual"])[unusual.astype(int)],
+        **{name: padded.pop(name) for name in REASONS},
+        VERDICT: pl.repeat(None, count, dtype=pl.String, eager=True),
+    }
+    return pl.DataFrame(columns | own | padded)

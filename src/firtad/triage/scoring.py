@@ -1,0 +1,93 @@
+"""Score every row of a file with a saved model, a batch at a time."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from firtad.model.fitted import Model
+from firtad.reasons.explainer import Explainer
+from firtad.tables.reading import read_batches
+from firtad.tables.rows import Rows
+from firtad.tables.schema import Schema
+from firtad.tables.text import find_column, has_column, quoted
+from firtad.tables.writing import write_table
+from firtad.triage.listing import reason_columns
+from firtad.triage.naming import ID_COLUMN, ROW, names_in_list
+from firtad.triage.source import Progress, silent
+
+_DRIFT_CELLS = 2_000_000
+
+
+class Scoring:
+    """One pass over one file. Afterwards it holds the counts and the notes."""
+
+    def __init__(self, model: Model, *, id: str | None = None, reasons: bool = False) -> None:
+        self.rows = self.flagged = 0
+        self.notes: list[str] = []
+        self._model, self._id = model, id
+        self._explainer = Explainer(model) if reasons else None
+        self._stray = False
+        self._random, self._rate, self._sample = np.random.default_rng(0), 1.0, list[Rows]()
+
+    def run(
+        self, table: Path, out: Path, *, encoding: str | None, sheet: str | None, progress: Progress = silent
+    ) -> None:
+        batches = self._frames(table, encoding, sheet)
+        first = next(batches)
+        schema, id = self._model.schema.adapted_to(first), self._id_in(first)
+        name = ROW if id is None else names_in_list([id])[id]
+
+        def scored() -> Iterator[pl.DataFrame]:
+            frame: pl.DataFrame | None = first
+            while frame is not None:
+                ids = pl.int_range(self.rows + 1, self.rows + len(frame) + 1, eager=True) if id is None else frame[id]
+                yield pl.DataFrame([ids.alias(name), *self._score(schema, frame)])
+                progress("Scoring", self.rows, None)
+                frame = next(batches, None)
+
+        write_table(scored(), out, keep_text=[name])
+        self.notes += schema.drift(Rows.concat(self._sample))
+
+    def _frames(self, table: Path, encoding: str | None, sheet: str | None) -> Iterator[pl.DataFrame]:
+        for batch in read_batches(table, encoding=encoding, sheet=sheet):
+            self.notes += batch.notes
+            yield batch.frame
+
+    def _id_in(self, frame: pl.DataFrame) -> str | None:
+        fitted = next((column.name for column in self._model.schema.columns if column.why == ID_COLUMN), None)
+        if self._id is None and fitted is not None and not has_column(fitted, frame.columns):
+            self.notes.append(f"The table lacks the id column {quoted(fitted)}, so rows are numbered. See --id.")
+            return None
+        wanted = self._id or fitted
+        return None if wanted is None else find_column(wanted, frame.columns)
+
+    def _score(self, schema: Schema, frame: pl.DataFrame) -> list[pl.Series]:
+        rows = schema.rows(frame)
+        assessment = self._model.assess(rows)
+        flagged = np.flatnonzero(assessment.flagged)
+        self._note_stray(schema, frame, rows)
+        self._keep_for_drift(rows)
+        self.rows, self.flagged = self.rows + len(rows), self.flagged + len(flagged)
+        columns = [pl.Series(name, getattr(assessment, name)) for name in ("score", "p_value", "flagged")]
+        if self._explainer is None:
+            return columns
+        reasons = dict(zip(flagged.tolist(), self._explainer.reasons(rows[flagged]), strict=True))
+        return columns + reason_columns([reasons.get(at, ()) for at in range(len(rows))])
+
+    def _note_stray(self, schema: Schema, frame: pl.DataFrame, rows: Rows) -> None:
+        gaps = np.flatnonzero(np.isnan(rows.numbers).any(0))
+        if not self._stray and len(gaps) and (cells := schema.bad_cells(frame[gaps], 1)):
+            self._stray, (at, column, value, role) = True, cells[0]
+            self.notes.append(
+                f"Cells that cannot be read count as empty. The first is {quoted(value)}, in row "
+                f"{self.rows + gaps[at] + 1:,} of the {role} column {quoted(column)}."
+            )
+
+    def _keep_for_drift(self, rows: Rows) -> None:
+        """An even sample of the whole file: whenever it grows too large, it and the rate of sampling are halved."""
+        self._sample.append(rows[self._random.random(len(rows)) < self._rate])
+        if sum(part.numbers.size + part.codes.size for part in self._sample) > _DRIFT_CELLS:
+            kept = Rows.concat(self._sample)
+            self._sample, self._rate = [kept[self._random.random(len(kept)) < 0.5]], self._rate / 2

@@ -1,0 +1,114 @@
+"""Reading an analyst's verdicts back: any table with the id column and a `verdict` column."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import fastexcel
+import polars as pl
+
+from firtad.errors import FirtadError
+from firtad.tables.formats import format_of
+from firtad.tables.formulas import unguard, unguard_column
+from firtad.tables.reading import Table, read_batches
+from firtad.tables.text import find_column, fold, has_column, normalise, quoted, spell
+from firtad.triage.naming import VERDICT, names_in_list
+from firtad.triage.source import Source, column_named
+
+WORDS = {"anomaly": True, "normal": False}
+_SHOWN_FAULTS = 5
+
+
+class Verdict(NamedTuple):
+    id: str  # as the user spelled it
+    anomaly: bool
+
+
+def read_verdicts(given: Iterable[Any], id: str) -> tuple[dict[str, Verdict], list[str]]:
+    """The latest verdict under each id's key, and notes. Each item is a path, a frame, or a dict from id to verdict."""
+    verdicts, notes, changed = dict[str, Verdict](), [], set()
+    for item in given:
+        for place, table in _tables(item, id):
+            found = list(_verdicts_in(table.frame, id, place))
+            notes += [f"{place}: {note}" for note in table.notes]
+            notes += [] if found else [f"{place} has no verdict filled in."]
+            for verdict in found:
+                key = normalise(verdict.id)
+                if verdicts.get(key, verdict).anomaly != verdict.anomaly:
+                    changed.add(key)
+                verdicts[key] = verdict
+    if changed:
+        notes.append(f"{len(changed):,} ids have both verdicts, such as {quoted(min(changed))}. The latest one counts.")
+    return verdicts, notes
+
+
+def holds_verdicts(path: Path) -> bool:
+    return any(fold(spell(cell)) for _, table in verdict_tables(path) for cell in column_named(table.frame, VERDICT))
+
+
+def verdict_tables(path: Path) -> Iterator[tuple[str, Table]]:
+    """Each table in the file that has a verdict column. An analyst may have added sheets of her own."""
+    sheets = _sheets(path)
+    for sheet in sheets:
+        batches = read_batches(path, sheet=sheet)
+        try:
+            first = next(batches)
+        except FirtadError:
+            if len(sheets) == 1:
+                raise
+            continue  # an empty sheet, or a chart
+        if has_column(VERDICT, first.frame.columns):
+            tables = list(chain([first], batches))
+            frame = pl.concat(table.frame for table in tables)
+            if format_of(path) in ("csv", "tsv"):
+                frame = pl.DataFrame({unguard(cells.name): unguard_column(cells.alias("")) for cells in frame})
+            place = str(path) if sheet is None else f"Sheet {quoted(sheet)} of {path}"
+            yield place, Table(frame, [note for table in tables for note in table.notes])
+
+
+def id_column(frame: pl.DataFrame, id: str, place: str) -> str:
+    try:
+        return find_column(names_in_list([id])[id], frame.columns)
+    except FirtadError as error:
+        raise FirtadError(f"{place}: {error} Verdicts need the column that --id names.") from error
+
+
+def _sheets(path: Path) -> list[str | None]:
+    if format_of(path) == "xlsx":
+        with suppress(fastexcel.FastExcelError):  # reading the table names the fault
+            if len(names := fastexcel.read_excel(path).sheet_names) > 1:
+                return list(names)
+    return [None]
+
+
+def _tables(item: Any, id: str) -> list[tuple[str, Table]]:
+    if isinstance(item, Mapping):
+        columns = {names_in_list([id])[id]: map(spell, item), VERDICT: map(spell, item.values())}
+        item = pl.DataFrame([pl.Series(name, list(cells), pl.String) for name, cells in columns.items()])
+    if not isinstance(item, str | os.PathLike):
+        return [("The table of verdicts", Table(pl.concat(Source(item).batches()), []))]
+    if tables := list(verdict_tables(Path(item))):
+        return tables
+    raise FirtadError(f"{item} has no column 'verdict'. Give a list that scan wrote, with that column filled in.")
+
+
+def _verdicts_in(frame: pl.DataFrame, id: str, place: str) -> Iterator[Verdict]:
+    faults = []
+    cells = zip(frame[id_column(frame, id, place)], column_named(frame, VERDICT), strict=True)
+    for row, (value, cell) in enumerate(cells, 2):  # as a spreadsheet counts, with the header in row 1
+        word = fold(spell(cell))
+        if word and not normalise(value):
+            faults.append(f"row {row} has a verdict but no id")
+        elif word in WORDS:
+            yield Verdict(spell(value), WORDS[word])
+        elif word:
+            faults.append(f"row {row} (id {quoted(value)}) says {quoted(cell)}")
+    if faults:
+        rest = f"; and {len(faults) - _SHOWN_FAULTS:,} more" if len(faults) > _SHOWN_FAULTS else ""
+        raise FirtadError(
+            f"{place}: {'; '.join(faults[:_SHOWN_FAULTS])}{rest}. "
+            "Beside an id, write 'anomaly' or 'normal', or leave the verdict empty."
+        )
