@@ -7,6 +7,7 @@ import typer
 
 from firtad.cli.bench import bench
 from firtad.cli.example import example
+from firtad.cli.review import review
 from firtad.cli.scan import scan
 from firtad.cli.score import score
 from firtad.errors import FirtadError
@@ -19,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (scan, score, example, bench):
+for command in (scan, score, review, example, bench):
     app.command()(command)
 
 

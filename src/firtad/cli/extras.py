@@ -13,5 +13,5 @@ def needs_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise FirtadError(
-            f"This command needs {error.name}, which is not installed. In firtad's folder, run: pip install '.[{extra}]'"
+            f"This command needs {error.name}, which is missing. In firtad's folder, run: pip install '.[{extra}]'"
         ) from error

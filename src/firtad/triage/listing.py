@@ -24,12 +24,14 @@ def reason_columns(reasons: Sequence[Sequence[str]]) -> list[pl.Series]:
     ]
 
 
-def explained(explainer: Explainer, rows: Rows, known_ids: pl.Series, progress: Progress) -> pl.DataFrame:
-    """The reasons of each row, and the id of its nearest known case if there is one."""
-    reasons = []
+def explained(
+    explainer: Explainer, rows: Rows, frame: pl.DataFrame, known_ids: pl.Series, progress: Progress
+) -> pl.DataFrame:
+    """The reasons of the first rows, and the id of each one's nearest known case if there is one."""
+    reasons, rows, frame = [], rows[:EXPLAINED], frame.head(EXPLAINED)
     for start in range(0, len(rows), _STEP):
         progress("Explaining", start, len(rows))
-        reasons += explainer.reasons(rows[start : start + _STEP])
+        reasons += explainer.reasons(rows[start : start + _STEP], frame.slice(start, _STEP).to_dicts())
     nearest = [known_ids[explainer.nearest_known(rows)].alias(NEAREST)] if len(known_ids) else []
     return pl.DataFrame([*reason_columns(reasons), *nearest])
 

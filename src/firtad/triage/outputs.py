@@ -1,7 +1,7 @@
 """What an output may not replace."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from firtad.errors import FirtadError
@@ -9,9 +9,14 @@ from firtad.tables.formats import known_format
 from firtad.triage.verdicts import holds_verdicts
 
 
-def check_outputs(outputs: Sequence[Path], inputs: Iterable[Path]) -> None:
-    """Refuse an output that is an input, another output or a file with verdicts, or that has no folder to go in."""
-    inputs = list(inputs)
+def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
+    check_paths(outputs, inputs)
+    for path in outputs:
+        _spare_verdicts(path)
+
+
+def check_paths(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
+    """Refuse an output that is an input or another output, or that has no folder to go in."""
     for position, path in enumerate(outputs):
         try:
             if any(_same(path, other) for other in inputs):
@@ -24,7 +29,6 @@ def check_outputs(outputs: Sequence[Path], inputs: Iterable[Path]) -> None:
                 raise FirtadError(f"Cannot write {path}: the folder {path.parent} does not exist. Create it first.")
         except OSError as error:
             raise FirtadError(f"Cannot write {path}: {error.strerror}. Choose another name.") from error
-        _spare_verdicts(path)
 
 
 def _same(first: Path, second: Path) -> bool:

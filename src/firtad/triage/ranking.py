@@ -36,7 +36,7 @@ def list_order(marks: pl.DataFrame, top: int, explore: float) -> tuple[NDArray[n
     likely, strange = ((at for at in queue if not taken[at]) for queue in (by_score, by_novelty))
     order, explored = list[int](), 0
     while explore and len(order) < len(by_score):
-        kept = explored < math.floor((len(order) + 1) * explore + 1e-9)
+        kept = place_is_kept(len(order), explored, explore)
         if (at := next(strange if kept else likely, None)) is None:
             break
         taken[at], unusual[at] = True, unusual[at] or kept
@@ -44,6 +44,11 @@ def list_order(marks: pl.DataFrame, top: int, explore: float) -> tuple[NDArray[n
         order.append(at)
     positions = np.concatenate([np.array(order, np.intp), by_score[~taken[by_score]]])[:top]
     return positions, unusual[positions]
+
+
+def place_is_kept(filled: int, unusual: int, explore: float) -> bool:
+    """Whether the next place goes to an unusual row, when `unusual` of the `filled` places hold one."""
+    return unusual < math.floor((filled + 1) * explore + 1e-9)
 
 
 def _queues(marks: pl.DataFrame, top: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

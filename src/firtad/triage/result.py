@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from firtad.model.fitted import Model
 from firtad.model.storage import save_model
 from firtad.reasons.explainer import Explainer
+from firtad.tables.rows import Rows
 from firtad.tables.writing import write_table
 from firtad.triage.naming import NEAREST, VERDICT
 from firtad.triage.outputs import check_outputs
@@ -40,6 +41,7 @@ class ScanResult:
     notes: tuple[str, ...]  # on reading, columns, labels and the model
     model: Model
     explainer: Explainer
+    rows: Rows  # the listed rows as the model reads them
     scores: NDArray[np.float64]  # of a random sample of the unknown rows
     known_scores: NDArray[np.float64]  # by the model that trained on them, so they flatter it
     inputs: tuple[Path, ...]  # the files that were read, which no output replaces

@@ -76,7 +76,7 @@ def _thinned(parts: list[Marked], draw: pl.Expr, size: int) -> tuple[list[Marked
 
 
 def thinned_counters(sample: pl.DataFrame, rows: int) -> list[str]:
-    """Row counters, which a sample hides by leaving gaps: all distinct, in a range hardly wider than the table is long."""
+    """Row counters, which a sample hides by leaving gaps: all distinct, and as dense as consecutive numbers."""
     counters = []
     for column in sample if len(sample) < rows else []:
         if column.dtype.is_numeric() or column.dtype == pl.String:

@@ -116,7 +116,8 @@ class _Job:
         names = names_in_list(sample.frame.columns, numbered=id is None)
         explainer = Explainer(model, rows[np.flatnonzero(~sample.marks["known"].to_numpy())], rows[known])
         known_ids = (sample.marks["row"] if id is None else sample.frame[id])[known]
-        reasons = explained(explainer, schema.rows(listed.frame.head(EXPLAINED)), known_ids, self.progress)
+        listed_rows = schema.rows(listed.frame)
+        reasons = explained(explainer, listed_rows, listed.frame, known_ids, self.progress)
         counts = Counts(self.height, len(known), int(sample.marks["cleared"].sum()), flagged)
         scores, known_scores = (model.assess(rows[at[:: len(at) // _CHARTED + 1]]).score for at in (unknown, known))
         return ScanResult(
@@ -129,6 +130,7 @@ class _Job:
             notes=(*notes, *model.notes, *self._remarks(len(listed), names)),
             model=model,
             explainer=explainer,
+            rows=listed_rows,
             scores=scores,
             known_scores=known_scores,
             inputs=inputs,

@@ -73,7 +73,8 @@ class Scoring:
         columns = [pl.Series(name, getattr(assessment, name)) for name in ("score", "p_value", "flagged")]
         if self._explainer is None:
             return columns
-        reasons = dict(zip(flagged.tolist(), self._explainer.reasons(rows[flagged]), strict=True))
+        texts = self._explainer.reasons(rows[flagged], frame[flagged].to_dicts())
+        reasons = dict(zip(flagged.tolist(), texts, strict=True))
         return columns + reason_columns([reasons.get(at, ()) for at in range(len(rows))])
 
     def _note_stray(self, schema: Schema, frame: pl.DataFrame, rows: Rows) -> None:

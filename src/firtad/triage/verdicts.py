@@ -51,7 +51,7 @@ def holds_verdicts(path: Path) -> bool:
 
 def verdict_tables(path: Path) -> Iterator[tuple[str, Table]]:
     """Each table in the file that has a verdict column. An analyst may have added sheets of her own."""
-    sheets = _sheets(path)
+    sheets = sheets_of(path)
     for sheet in sheets:
         batches = read_batches(path, sheet=sheet)
         try:
@@ -76,7 +76,7 @@ def id_column(frame: pl.DataFrame, id: str, place: str) -> str:
         raise FirtadError(f"{place}: {error} Verdicts need the column that --id names.") from error
 
 
-def _sheets(path: Path) -> list[str | None]:
+def sheets_of(path: Path) -> list[str | None]:
     if format_of(path) == "xlsx":
         with suppress(fastexcel.FastExcelError):  # reading the table names the fault
             if len(names := fastexcel.read_excel(path).sheet_names) > 1:

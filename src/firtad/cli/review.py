@@ -1,0 +1,57 @@
+"""firtad review."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from firtad.cli import options
+from firtad.cli.extras import needs_extra
+from firtad.settings import ALERT_RATE, EXPLORE
+
+
+def review(
+    table: options.Table,
+    id: Annotated[str, Option(metavar="COL", help="The column that names each row.")],
+    verdicts: Annotated[
+        list[Path], Option(metavar="FILE", help="Where verdicts go. Repeatable: all are read, and the last is written.")
+    ],
+    known: options.Known = None,
+    label: options.Label = None,
+    anomaly: options.Anomaly = None,
+    ignore: options.Ignore = None,
+    category: options.Category = None,
+    explore: options.Explore = EXPLORE,
+    seed: options.Seed = 0,
+    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="On 127.0.0.1. 0 takes any free one.")] = 8765,
+    preset: options.Preset = "default",
+    effort: options.Effort = 1,
+    alert_rate: options.AlertRate = ALERT_RATE,
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
+    jobs: options.Jobs = None,
+    device: options.Device = "cpu",
+) -> None:
+    """Judge suspects one at a time in a local page, while the ranking learns from each verdict."""
+    from firtad.cli.listening import listening, run_server
+    from firtad.cli.terminal import note, progress_bar, say
+
+    with listening("127.0.0.1", port) as socket:
+        with progress_bar() as progress:
+            with needs_extra("serve"):
+                from firtad.triage.review_app import review_app
+            from firtad.triage.outputs import check_paths
+            from firtad.triage.review import Review
+            from firtad.triage.source import Source
+            from firtad.triage.verdict_file import VerdictFile
+
+            check_paths(verdicts[-1:], [table, *([known] if known else [])])
+            session = Review(
+                Source(table, encoding=encoding, sheet=sheet), VerdictFile(verdicts[-1], id), verdicts[:-1], progress,
+                id=id, known=known, label=label, anomaly=anomaly, ignore=ignore, category=category, explore=explore,
+                seed=seed, preset=preset, effort=effort, alert_rate=alert_rate, device=device, n_jobs=jobs,
+            )  # fmt: skip
+        for text in session.result.notes:
+            note(text)
+        say(f"Review at http://127.0.0.1:{socket.getsockname()[1]}/ (Ctrl-C stops). Verdicts go to {verdicts[-1]}.")
+        run_server(review_app(session), socket)
