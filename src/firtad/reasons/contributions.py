@@ -1,83 +1,86 @@
-"""Each column's share of the gap between a row's score and a typical row's."""
+"""Each column's share of the gap between a row's score and an ordinary row's."""
+
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from firtad.model.fitted import Model
+from firtad.reasons.cells import differences, mixed, typical_row
 from firtad.reasons.shapley import design
-from firtad.tables.rows import MISSING, Rows
+from firtad.tables.rows import Rows
 
 PLAYERS = 40
-"""The most columns that are weighed one by one."""
+"""The most features that are weighed one by one."""
+ORDINARY = 0.75
+"""A reference row outranks at most this share of the unlabelled rows."""
+REMEMBERED_ROWS = 1024
 
 
 class Contributions:
-    """Scores mixtures of a row and the typical row. A column thus counts even when another says the same thing."""
+    """Scores mixtures of a row and a reference row. A column thus counts even when another says the same thing."""
 
     def __init__(self, model: Model) -> None:
-        self.model, self.typical = model, typical_row(model.sample)
+        self.model, self.reference = model, _reference(model)
         schema = model.schema
         position = {column.name: at for at, column in enumerate(schema.columns)}
         self.owner = np.array([position[feature.column] for feature in (*schema.numbers, *schema.categories)])
+        self._remembered = lru_cache(REMEMBERED_ROWS)(self._weigh)
 
-    def of(self, rows: Rows) -> NDArray[np.float64]:
-        """[rows, input columns]. Each row is scored apart, so that not even rounding depends on the batch."""
+    def by_feature(self, row: Rows) -> NDArray[np.float64]:
+        """Each row is scored apart from the others, so that not even rounding depends on the batch."""
+        return self._remembered(row.numbers.astype(np.float32).tobytes(), row.codes.astype(np.int16).tobytes())
+
+    def by_column(self, rows: Rows) -> NDArray[np.float64]:
+        """[rows, input columns]"""
         table = np.zeros((len(rows), len(self.model.schema.columns)))
         for at, shares in enumerate(table):
-            self._fill(shares, rows[at : at + 1])
+            np.add.at(shares, self.owner, self.by_feature(rows[at : at + 1]))
         return table
 
-    def _fill(self, shares: NDArray[np.float64], row: Rows) -> None:
-        differing = np.unique(self.owner[~same_cells(row, self.typical)[:, 0]])
-        if not len(differing):
-            return
-        chosen = self._shortlist(row, differing)
-        rest = np.setdiff1d(differing, chosen)
-        player = np.zeros(len(shares), int)
-        player[chosen], player[rest] = np.arange(len(chosen)), len(chosen)
-        coalitions, weights = design(player.max() + 1)
-        values = weights @ self._scores(row, coalitions[player])
-        shares[chosen] = values[: len(chosen)]
-        shares[rest] = values[-1] / max(len(rest), 1)
+    def _weigh(self, numbers: bytes, codes: bytes) -> NDArray[np.float64]:
+        row = Rows(np.frombuffer(numbers, np.float32)[:, None], np.frombuffer(codes, np.int16)[:, None])
+        shares, differing = (
+            np.zeros(len(self.owner)),
+            np.flatnonzero(differences(self.model.schema, self.reference, row)),
+        )
+        if len(differing):
+            chosen = self._shortlist(row, differing)
+            rest = np.setdiff1d(differing, chosen)  # these play as one, and split their share evenly
+            player = np.zeros(len(shares), int)
+            player[chosen], player[rest] = np.arange(len(chosen)), len(chosen)
+            coalitions, weights = design(int(player.max()) + 1)
+            values = weights @ self._scores(row, coalitions[player])
+            shares[chosen], shares[rest] = values[: len(chosen)], values[-1] / max(len(rest), 1)
+        return shares
 
-    def _shortlist(self, row: Rows, columns: NDArray[np.intp]) -> NDArray[np.intp]:
-        """Try blocks of columns, each alone and each left out, and keep the quarter that raises the score most."""
-        while len(columns) > PLAYERS:
-            block = np.arange(len(columns)) * PLAYERS // len(columns)
-            alone = np.zeros((len(self.model.schema.columns), PLAYERS), bool)
-            alone[columns, block] = True
+    def _shortlist(self, row: Rows, features: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Try blocks of features, each alone and each left out, and keep the quarter that raises the score most."""
+        while len(features) > PLAYERS:
+            block = np.arange(len(features)) * PLAYERS // len(features)
+            alone = np.zeros((len(self.owner), PLAYERS), bool)
+            alone[features, block] = True
             scores = self._scores(row, np.hstack([alone, ~alone]))
-            effect = scores[:PLAYERS] - scores[PLAYERS:]
-            columns = np.sort(columns[np.argsort(-effect[block], kind="stable")[: max(PLAYERS, len(columns) // 4)]])
-        return columns
+            order = np.argsort((scores[PLAYERS:] - scores[:PLAYERS])[block], kind="stable")
+            features = np.sort(features[order[: max(PLAYERS, len(features) // 4)]])
+        return features
 
     def _scores(self, row: Rows, kept: NDArray[np.bool_]) -> NDArray[np.float64]:
-        return self.model.assess(mixed(row, self.typical, kept[self.owner])).score
+        return self.model.assess(mixed(row, self.reference, kept)).score
 
 
 def contribution_table(model: Model, rows: Rows) -> pl.DataFrame:
     """One column for each input column, in units of the score. A column that the model leaves out contributes 0."""
-    table = Contributions(model).of(rows)
+    table = Contributions(model).by_column(rows)
     return pl.DataFrame({column.name: table[:, at] for at, column in enumerate(model.schema.columns)})
 
 
-def typical_row(rows: Rows) -> Rows:
-    """Each number's median and each category's commonest level. A cell that is mostly empty is typically empty."""
-    filled = np.count_nonzero(~np.isnan(rows.numbers), axis=1)
-    middle = np.where(2 * filled >= len(rows), (filled - 1) // 2, -1)  # empty cells sort last
-    numbers = np.take_along_axis(np.sort(rows.numbers, axis=1), middle[:, None], 1)
-    codes = [np.bincount(line, minlength=MISSING + 1).argmax() for line in rows.codes]
-    return Rows(numbers, np.array(codes, np.int16)[:, None])
-
-
-def same_cells(rows: Rows, row: Rows) -> NDArray[np.bool_]:
-    """[features, rows]"""
-    numbers = (rows.numbers == row.numbers) | (np.isnan(rows.numbers) & np.isnan(row.numbers))
-    return np.vstack([numbers, rows.codes == row.codes])
-
-
-def mixed(rows: Rows, others: Rows, kept: NDArray[np.bool_]) -> Rows:
-    """The cells of `rows` where `kept`, [features, rows], is true, and those of `others` elsewhere."""
-    split = len(rows.numbers)
-    return Rows(np.where(kept[:split], rows.numbers, others.numbers), np.where(kept[split:], rows.codes, others.codes))
+def _reference(model: Model) -> Rows:
+    """The typical row. Where that is itself suspect, as between two clusters, the nearest real row that is not."""
+    typical = typical_row(model.sample)
+    candidates = Rows.concat([typical, model.sample])
+    scores = model.assess(candidates).score
+    ordinary = candidates[scores <= np.quantile(scores[1:], ORDINARY) + 1e-4]
+    nearest = int(differences(model.schema, ordinary, typical).sum(0).argmin())
+    return ordinary[nearest : nearest + 1]

@@ -1,38 +1,104 @@
-"""One to three reasons for a row, in plain words."""
+"""One to three reasons for a row. The model's contributions choose the columns, and counts of rows supply the words."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations, islice
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from firtad.model.fitted import Model
-from firtad.reasons.contributions import Contributions, same_cells, typical_row
-from firtad.tables.rows import FIRST_LEVEL, Rows
+from firtad.reasons.cells import differences, line_of
+from firtad.reasons.contributions import PLAYERS, Contributions
+from firtad.reasons.patterns import Pattern, Patterns
+from firtad.reasons.wording import Record, Wording
+from firtad.tables.rows import Rows
+
+MOST_REASONS = 3
+LEAST_CONTRIBUTION = 0.02
+LEAST_SHARE = 0.15
+"""Of the first reason's contribution, for a later one to be given."""
+STRIKING, WEAK = 0.03, 0.1
+"""Shares of the rows that have a value, or go beyond it. A weak one is called so, unless a pattern backs it."""
+ORDINARY = "no column stands out: the row scores like an ordinary one"
+
+
+class Reason(NamedTuple):
+    text: str
+    columns: tuple[str, ...]  # those that it names, the one that it was chosen for first
+    pattern: Pattern | None = None  # the likeness with known cases that it cites
 
 
 class Explainer:
+    """Rows are compared with `population` and `known`, by default the samples that the model keeps."""
+
     def __init__(self, model: Model, population: Rows | None = None, known: Rows | None = None) -> None:
         self.model, self.contributions = model, Contributions(model)
-        self.population = model.sample if population is None else population
         self.known = model.known if known is None else known
+        population = model.sample if population is None else population
+        self.patterns, self.wording = Patterns(model, population, self.known), Wording(model, population, self.known)
+        units = [features for features, _ in model.interactions()]
+        self.groups = list(
+            dict.fromkeys(part for unit in units for size in (2, 3) for part in combinations(unit, size))
+        )
 
-    def reasons(self, rows: Rows) -> list[list[str]]:
-        result = []
-        for at, shares in enumerate(self.contributions.of(rows)):
-            cells = self._cells(rows[at : at + 1])
-            names = [self.model.schema.columns[column].name for column in np.argsort(-shares)]
-            result.append([f"{name} = {cells[name]}" for name in names if name in cells][:3])
-        return result
+    def reasons(self, rows: Rows, records: Sequence[Record] | None = None) -> list[list[str]]:
+        """`records` holds the same rows by column name. Only they know the text of a rare or unseen category."""
+        return [[reason.text for reason in reasons] for reasons in self.explain(rows, records)]
+
+    def explain(self, rows: Rows, records: Sequence[Record] | None = None) -> list[list[Reason]]:
+        return [
+            list(islice(self._reasons(rows[at : at + 1], records[at] if records else {}, unusual), MOST_REASONS))
+            or [Reason(ORDINARY, ())]
+            for at, unusual in enumerate(self.model.assess(rows).unusual)
+        ]
 
     def nearest_known(self, rows: Rows) -> NDArray[np.intp]:
-        if not len(self.known):
-            return np.full(len(rows), -1)
-        return np.array([same_cells(self.known, rows[at : at + 1]).sum(0).argmax() for at in range(len(rows))], int)
+        """Positions in `known`, or -1 if it is empty. The columns that raise the row's score count most."""
+        nearest = np.full(len(rows), -1)
+        for at in range(len(rows) if len(self.known) else 0):
+            row = rows[at : at + 1]
+            raising = self.contributions.by_feature(row).clip(0)
+            weights = raising + (raising.mean() / 2 or 1)
+            nearest[at] = (weights @ differences(self.model.schema, self.known, row)).argmin()
+        return nearest
 
     def typical(self) -> dict[str, str]:
-        return self._cells(typical_row(self.population))
+        """Each used column's typical value. For a date, that is a time of day, a weekday or both."""
+        values: dict[str, list[str]] = {}
+        for at, feature in enumerate(self.wording.features):
+            values.setdefault(feature.column, []).insert(
+                0, self.wording.value(at, line_of(self.wording.typical, at)[0])
+            )
+        names = (column.name for column in self.model.schema.columns if column.name in values)
+        return {name: " ".join(dict.fromkeys(values[name])) for name in names}
 
-    def _cells(self, row: Rows) -> dict[str, str]:
-        schema = self.model.schema
-        cells = {f.column: f"{value + f.origin:g}" for f, value in zip(schema.numbers, row.numbers[:, 0], strict=True)}
-        for feature, code in zip(schema.categories, row.codes[:, 0], strict=True):
-            cells[feature.column] = feature.spellings[code - FIRST_LEVEL] if code >= FIRST_LEVEL else "other"
-        return cells
+    def _reasons(self, row: Rows, record: Record, unusual: bool) -> Iterator[Reason]:
+        shares, owner = self.contributions.by_feature(row), self.contributions.owner
+        order = np.argsort(-shares, kind="stable")
+        leading = order[shares[order] >= max(LEAST_CONTRIBUTION, LEAST_SHARE * shares.max())].tolist()
+        free = shares >= 0  # a typical value contributes nothing, but it may be half of a combination
+        for at in leading:
+            if free[at]:
+                pairs = [(at, other) for other in leading[: MOST_REASONS + 1] if other != at]
+                groups = [group for group in (*pairs, *self.groups) if at in group and free[list(group)].all()]
+                partners = order[free[order] & (order != at)][:PLAYERS].tolist() if unusual else []
+                text, named, pattern = self._reason(row, record, at, groups, partners)
+                free &= ~np.isin(owner, owner[named])
+                yield Reason(text, tuple(dict.fromkeys(self.wording.features[f].column for f in named)), pattern)
+
+    def _reason(
+        self, row: Rows, record: Record, at: int, groups: list[tuple[int, ...]], partners: list[int]
+    ) -> tuple[str, list[int], Pattern | None]:
+        """The words for one feature, the features that they name, and the pattern of known cases that they cite."""
+        words = self.wording
+        if pattern := self.patterns.best(row, groups):
+            named = sorted(pattern.features, key=lambda feature: feature != at)
+            return f"{words.combination(pattern, named, row, record)}: {words.counts(pattern)}", named, pattern
+        cell, (comparison, rarity) = words.cell(at, row, record), words.comparison(at, row)
+        if pattern := self.patterns.best(row, [(at,), (at, at)]):
+            return f"{cell}: {words.single(pattern, comparison)}", [at], pattern
+        if rarity > STRIKING and (clash := self.patterns.clash(row, at, partners)):
+            named = list(clash.features)
+            return f"{words.combination(clash, named, row, record)}: {words.clash(clash)}", named, None
+        return f"{cell}: {comparison}{'; weak on its own' if rarity > WEAK else ''}", [at], None

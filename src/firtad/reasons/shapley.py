@@ -5,8 +5,10 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-BUDGET = 320
-"""The most coalitions asked about. That is all of them for up to 8 players."""
+EXACT = 7
+"""With up to this many players, every coalition is asked about."""
+DRAWS = 2
+"""With more, this many pairs of coalitions are drawn for each player."""
 
 
 @lru_cache(maxsize=64)
@@ -29,11 +31,11 @@ def design(players: int) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
 
 def _coalitions(players: int) -> NDArray[np.bool_]:
     """One of each complementary pair, [pairs, players]: all of them, or each player alone and a fixed random draw."""
-    if 2**players <= BUDGET:
+    if players <= EXACT:
         return np.asarray(np.arange(1, 2 ** (players - 1))[:, None] >> np.arange(players) & 1, bool)
     sizes = np.arange(2, players // 2 + 1)
     mass = np.cumsum(1 / (sizes * (players - sizes)))
-    draws = BUDGET // 2 - 1 - players
+    draws = DRAWS * players
     chosen = sizes[np.searchsorted(mass, (np.arange(draws) + 0.5) / draws * mass[-1])]
     places = np.random.default_rng(0).random((draws, players)).argsort(1)
     return np.unique(np.vstack([np.eye(players, dtype=bool), places < chosen[:, None]]), axis=0)
