@@ -1,7 +1,7 @@
 """Split a table into training rows, of which a few anomalies are labelled, and test rows."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import polars as pl
@@ -49,6 +49,7 @@ class Case:
         return self.schema.rows(self.train), self.schema.rows(self.test)
 
 
+@lru_cache(1)
 def make_case(recipe: Recipe) -> Case:
     """For one seed, a smaller label budget is a subset of a larger one, on the same split."""
     source, table, random = recipe.source, load(recipe.source), np.random.default_rng(recipe.seed)

@@ -1,6 +1,6 @@
 """Tables with their truth: a folder of them, and the paper's three data sets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from firtad.bench.published import PUBLISHED
 from firtad.bench.study import Options
 from firtad.errors import FirtadError
+from firtad.tables.formats import known_format
 from firtad.tables.labels import known_mask
 from firtad.tables.reading import read_table
 from firtad.tables.text import find_column
 
 KIND = "kind"
 """The column that names an anomaly's family. It gives the truth away, so it is never a feature."""
-SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx", ".jsonl")
 LARGE_FAMILIES, LARGE_SHARE = ("dos", "probe"), 0.069
 """Section 5.1 thins NSL-KDD's two large attack families. Keeping this share of them leaves 10% anomalies."""
 
@@ -29,6 +29,10 @@ class Source:
     paper: bool = False  # whether it is one of the paper's three
     label: str = Options.label
     anomaly: str | None = None
+    modified: float = field(init=False)  # so that no cache outlives a change to the files
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "modified", max(file.stat().st_mtime for file in self.files))
 
 
 @dataclass(frozen=True)
@@ -56,9 +60,9 @@ def paper_sources(options: Options) -> list[Source]:
 def folder_sources(options: Options) -> list[Source]:
     """Every table in `tables` under the data folder, or else in the folder itself."""
     folder = options.data / "tables" if (options.data / "tables").is_dir() else options.data
-    files = sorted(path for path in folder.glob("*") if path.suffix.lower() in SUFFIXES)
+    files = sorted(path for path in folder.glob("*") if known_format(path) and path.suffix != ".txt")
     if not files:
-        raise FirtadError(f"{folder} holds no table. Give a folder of {', '.join(SUFFIXES)} files.")
+        raise FirtadError(f"{folder} holds no table. Give a folder of CSV, TSV, Parquet, xlsx or JSON Lines files.")
     stems = [path.stem for path in files]
     return [
         Source(path.name if stems.count(path.stem) > 1 else path.stem, (path,), False, options.label, options.anomaly)
@@ -66,12 +70,8 @@ def folder_sources(options: Options) -> list[Source]:
     ]
 
 
-def load(source: Source) -> Labelled:
-    return _load(source, tuple(file.stat().st_mtime_ns for file in source.files))
-
-
 @lru_cache(1)
-def _load(source: Source, edition: tuple[int, ...]) -> Labelled:
+def load(source: Source) -> Labelled:
     as_published = source.paper and source.files[0].suffix != ".parquet"
     frame = PUBLISHED[source.name].read(source.files) if as_published else read_table(source.files[0]).frame
     if source.paper and source.name == "nsl_kdd":
@@ -82,5 +82,6 @@ def _load(source: Source, edition: tuple[int, ...]) -> Labelled:
         truth = known_mask(frame[label], source.anomaly)
     except FirtadError as error:
         raise FirtadError(f"{source.files[0]} needs a column with the truth, named by --label. {error}") from error
+    frame = frame.rechunk()
     kind = frame[KIND].to_numpy().astype(str) if KIND in frame.columns else np.where(truth, "anomaly", "normal")
     return Labelled(pl.DataFrame([column for column in frame if column.name not in (label, KIND)]), truth, kind)

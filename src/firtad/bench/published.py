@@ -80,7 +80,6 @@ def _read(files: Sequence[Path], names: Sequence[str], *, header: bool) -> pl.Da
 
 
 class Publication(NamedTuple):
-    title: str
     page: str
     files: tuple[str, ...]
     read: Callable[[Sequence[Path]], pl.DataFrame]
@@ -88,14 +87,11 @@ class Publication(NamedTuple):
 
 
 PUBLISHED = {
-    "nsl_kdd": Publication(
-        "NSL-KDD", "https://www.unb.ca/cic/datasets/nsl.html", ("KDDTrain+.txt", "KDDTest+.txt"), _nsl_kdd
-    ),
+    "nsl_kdd": Publication("https://www.unb.ca/cic/datasets/nsl.html", ("KDDTrain+.txt", "KDDTest+.txt"), _nsl_kdd),
     "creditcard": Publication(
-        "Credit Card", "https://www.kaggle.com/datasets/mlg-ulb/creditcardfraud", ("creditcard.csv",), _credit_card
+        "https://www.kaggle.com/datasets/mlg-ulb/creditcardfraud", ("creditcard.csv",), _credit_card
     ),
     "census": Publication(
-        "Census",
         "https://archive.ics.uci.edu/dataset/117/census+income+kdd",
         ("census-income.data", "census-income.test"),
         _census,

@@ -1,0 +1,50 @@
+"""Parts that stand in for the paper's own in the one training loop."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from firtad.agent.sac import Agent, Lesson, frozen_values
+
+EXPLORATION = 0.2
+"""The deviation of the noise on DDPG's action."""
+
+
+class DeterministicPolicyGradient:
+    """DDPG: a deterministic actor with added noise, one critic (the first of the pair), and no entropy term."""
+
+    def act(self, agent: Agent, state: Tensor, generator: torch.Generator) -> Tensor:
+        action = agent.mean(state).sigmoid()
+        noise = torch.randn(action.shape, generator=generator, device=action.device)
+        return (action + EXPLORATION * noise).clamp(0, 1)
+
+    def target(
+        self, slow: Agent, reward: Tensor, following: Tensor, discount: float, alpha: float, generator: torch.Generator
+    ) -> Tensor:
+        return reward + discount * slow.critics.forward(following, slow.mean(following).sigmoid())[:, :1]
+
+    def loss(self, agent: Agent, lesson: Lesson, alpha: float, generator: torch.Generator) -> Tensor:
+        state = lesson.state.detach()
+        error = agent.critics.forward(lesson.state, lesson.action)[:, :1] - lesson.target
+        return error.square() - frozen_values(agent, state, agent.mean(state).sigmoid())[:, :1]
+
+
+class Classification:
+    """Cross-entropy on the same network and the same rows. It has no critic, and ignores every reward."""
+
+    def act(self, agent: Agent, state: Tensor, generator: torch.Generator) -> Tensor:
+        return agent.mean(state).sigmoid()
+
+    def target(
+        self, slow: Agent, reward: Tensor, following: Tensor, discount: float, alpha: float, generator: torch.Generator
+    ) -> Tensor:
+        return reward
+
+    def loss(self, agent: Agent, lesson: Lesson, alpha: float, generator: torch.Generator) -> Tensor:
+        logits = agent.mean(lesson.state)
+        return binary_cross_entropy_with_logits(logits, lesson.known.expand_as(logits), reduction="none")
+
+
+def anomaly_biased(distances: Tensor, actions: Tensor) -> Tensor:
+    """Eq. 1: the nearest state after calling a row an anomaly, and the farthest after calling it normal."""
+    return torch.where(actions > 0.5, distances.argmin(1), distances.argmax(1))
