@@ -6,7 +6,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from firtad.tables.rows import FIRST_LEVEL
+from firtad.reasons.cells import line_of
+from firtad.tables.rows import FIRST_LEVEL, Rows
 from firtad.tables.schema import CategoryFeature, NumberFeature
 
 CUTS = (0.01, 0.03, 0.1, 0.25, 0.5, 0.75)
@@ -18,7 +19,8 @@ class Condition(NamedTuple):
     test: Literal["is", "empty", "over", "under"]
     value: float = 0.0  # as Rows holds it
 
-    def holds(self, cells: NDArray[Any]) -> NDArray[np.bool_]:
+    def holds(self, rows: Rows) -> NDArray[np.bool_]:
+        cells = line_of(rows, self.feature)
         if self.test == "empty":
             return np.asarray(np.isnan(cells))
         compare = {"is": np.equal, "over": np.greater, "under": np.less}[self.test]

@@ -15,12 +15,13 @@ from firtad.reasons.wording import Record, Wording
 from firtad.tables.rows import Rows
 
 MOST_REASONS = 3
-LEAST_CONTRIBUTION = 0.02
+LEAST_GAP = 0.1
+"""A row that scores less than this above the reference row has nothing to explain."""
 LEAST_SHARE = 0.15
 """Of the first reason's contribution, for a later one to be given."""
 STRIKING, WEAK = 0.03, 0.1
 """Shares of the rows that have a value, or go beyond it. A weak one is called so, unless a pattern backs it."""
-ORDINARY = "no column stands out: the row scores like an ordinary one"
+ORDINARY = "nothing stands out: the row scores like an ordinary one"
 
 
 class Reason(NamedTuple):
@@ -30,13 +31,20 @@ class Reason(NamedTuple):
 
 
 class Explainer:
-    """Rows are compared with `population` and `known`, by default the samples that the model keeps."""
+    """Rows are compared with `population` and `known`, by default the samples that the model keeps.
 
-    def __init__(self, model: Model, population: Rows | None = None, known: Rows | None = None) -> None:
+    `sampled` says that the population given is only a part of the table, and the reasons then say so too.
+    """
+
+    def __init__(
+        self, model: Model, population: Rows | None = None, known: Rows | None = None, *, sampled: bool = False
+    ) -> None:
         self.model, self.contributions = model, Contributions(model)
         self.known = model.known if known is None else known
+        noun = "sampled rows" if sampled or population is None else "rows"
         population = model.sample if population is None else population
-        self.patterns, self.wording = Patterns(model, population, self.known), Wording(model, population, self.known)
+        self.patterns = Patterns(model, population, self.known)
+        self.wording = Wording(model, population, len(self.known), noun)
         units = [features for features, _ in model.interactions()]
         self.groups = list(
             dict.fromkeys(part for unit in units for size in (2, 3) for part in combinations(unit, size))
@@ -76,7 +84,7 @@ class Explainer:
     def _reasons(self, row: Rows, record: Record, unusual: bool) -> Iterator[Reason]:
         shares, owner = self.contributions.by_feature(row), self.contributions.owner
         order = np.argsort(-shares, kind="stable")
-        leading = order[shares[order] >= max(LEAST_CONTRIBUTION, LEAST_SHARE * shares.max())].tolist()
+        leading = order[shares[order] >= LEAST_SHARE * shares.max()].tolist() if shares.sum() > LEAST_GAP else []
         free = shares >= 0  # a typical value contributes nothing, but it may be half of a combination
         for at in leading:
             if free[at]:

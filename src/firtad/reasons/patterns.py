@@ -12,6 +12,7 @@ from operator import and_
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from firtad.model.fitted import Model
 from firtad.reasons.cells import line_of
@@ -40,8 +41,8 @@ class Pattern(NamedTuple):
     def features(self) -> tuple[int, ...]:
         return tuple(dict.fromkeys(condition.feature for condition in self.conditions))
 
-    def fits(self, row: Rows) -> bool:
-        return all(_fits(condition, row) for condition in self.conditions)
+    def fits(self, rows: Rows) -> NDArray[np.bool_]:
+        return reduce(and_, (condition.holds(rows) for condition in self.conditions))
 
 
 class Patterns:
@@ -56,13 +57,13 @@ class Patterns:
 
     def best(self, row: Rows, groups: Iterable[tuple[int, ...]]) -> Pattern | None:
         """The surest pattern that the row fits, on any of these groups of features."""
-        fitting = (next((p for p in self.among(tuple(sorted(group))) if p.fits(row)), None) for group in groups)
+        fitting = (next((p for p in self.among(tuple(sorted(group))) if p.fits(row)[0]), None) for group in groups)
         return min(filter(None, fitting), key=lambda pattern: pattern.log_p, default=None)
 
     def clash(self, row: Rows, feature: int, partners: Sequence[int]) -> Pattern | None:
         """Two of the row's values that are each common, but almost never seen together."""
         found, total = [], len(self.population)
-        own, *others = ([c for c in self.conditions(at) if _fits(c, row)] for at in (feature, *partners))
+        own, *others = ([c for c in self.conditions(at) if c.holds(row)[0]] for at in (feature, *partners))
         for pair in product(own, chain(*others)):
             first, second = (self._rows(condition).bit_count() for condition in pair)
             known, both = self._count(pair)
@@ -108,8 +109,4 @@ class Patterns:
 
 def _members(rows: Rows, condition: Condition) -> int:
     """The rows that meet the condition, as the bits of an integer."""
-    return int.from_bytes(np.packbits(condition.holds(line_of(rows, condition.feature))).tobytes())
-
-
-def _fits(condition: Condition, row: Rows) -> bool:
-    return bool(condition.holds(line_of(row, condition.feature))[0])
+    return int.from_bytes(np.packbits(condition.holds(rows)).tobytes())

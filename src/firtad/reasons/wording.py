@@ -26,11 +26,10 @@ SAMPLED = 10_000
 
 
 class Wording:
-    def __init__(self, model: Model, population: Rows, known: Rows) -> None:
-        self.sample, self.population, self.known = model.sample, population, len(known)
+    def __init__(self, model: Model, population: Rows, known: int, noun: str) -> None:
+        self.sample, self.population, self.known, self.noun = model.sample, population, known, noun
         self.features = (*model.schema.numbers, *model.schema.categories)
         self.flags = {column.name for column in model.schema.columns if column.role == "flag"}
-        self.noun = "sampled rows" if population is model.sample else "rows"
         self.typical = typical_row(population if len(population) <= SAMPLED else model.sample)
 
     def value(self, at: int, cell: float) -> str:
