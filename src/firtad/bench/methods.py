@@ -81,7 +81,7 @@ PRESETS = {name: Firtad(settings_for(name)) for name in ("paper", "default")}
 METHODS: dict[str, Method] = {**BASELINES, **PRESETS}
 
 
-def job(method: Method, recipe: Recipe, options: Options, kinds: Sequence[str] = (), **key: str | float) -> Job:
+def job(method: Method, recipe: Recipe, options: Options, kinds: Sequence[str] = (), /, **key: str | float) -> Job:
     recipe = replace(recipe, most_rows=QUICK_ROWS) if options.quick else recipe
     run = partial(measure, method, recipe, options.size, kinds)
     return Job({"table": recipe.source.name, **key, "seed": recipe.seed}, run, recipe.source.files)

@@ -17,6 +17,7 @@ START: dict[str, Any] = {
     "updates": 300, "batch": 128, "learning_rate": 0.005, "bins": 16, "hidden": 32, "units": 8,
     "knight_subset": 2, "episode": 4, "alpha": (0.5, 0.3), "discount": 0.5, "dropout": 0,
 }  # fmt: skip
+CHOSEN: dict[str, Any] = {}
 CHANGES: list[dict[str, Any]] = [
     {},
     {"updates": 600},

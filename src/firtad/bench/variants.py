@@ -8,6 +8,8 @@ from firtad.agent.sac import Agent, Lesson, frozen_values
 
 EXPLORATION = 0.2
 """The deviation of the noise on DDPG's action."""
+SATURATION = 0.01
+"""The cost of a large action before its squash. With no entropy term, the actor would stick at 1 and stop learning."""
 
 
 class DeterministicPolicyGradient:
@@ -25,8 +27,9 @@ class DeterministicPolicyGradient:
 
     def loss(self, agent: Agent, lesson: Lesson, alpha: float, generator: torch.Generator) -> Tensor:
         state = lesson.state.detach()
+        mean = agent.mean(state)
         error = agent.critics.forward(lesson.state, lesson.action)[:, :1] - lesson.target
-        return error.square() - frozen_values(agent, state, agent.mean(state).sigmoid())[:, :1]
+        return error.square() - frozen_values(agent, state, mean.sigmoid())[:, :1] + SATURATION * mean.square()
 
 
 class Classification:

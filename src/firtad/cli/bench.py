@@ -1,10 +1,12 @@
 """firtad bench"""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from firtad.cli.extras import needs_extra
 from firtad.errors import FirtadError
 
 
@@ -21,26 +23,18 @@ def bench(
     anomaly: Annotated[str | None, typer.Option(help="The value in it that marks an anomaly.")] = None,
 ) -> None:
     """Rerun an experiment, or compare methods on your own labelled tables."""
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    from firtad.bench.runner import run_study, study_named
-    from firtad.bench.study import Options
+    from firtad.cli.terminal import console, plain, progress_bar, say
 
     if quick and full:
         raise FirtadError("--quick and --full contradict each other. Choose one.")
-    chosen = study_named(study)
+    with needs_extra("bench"):
+        from firtad.bench.runner import run_study, study_named
+        from firtad.bench.study import Options
+
+        chosen = study_named(study)
     options = Options(data, "quick" if quick else "full" if full else "capped", range(seeds), label, anomaly)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True), refresh_per_second=1) as bar:
-        task = bar.add_task(study)
-        markdown = run_study(
-            chosen,
-            options,
-            out,
-            study,
-            only=only or (),
-            workers=jobs,
-            progress=lambda done, total: bar.update(task, completed=done, total=total),
-        )
-    typer.echo(markdown)
+    with progress_bar() as show:
+        markdown = run_study(chosen, options, out, study, only=only or (), workers=jobs, progress=partial(show, study))
+    for line in markdown.splitlines():
+        console().print(plain(line), soft_wrap=True)
+    say(f"The report is {out / study}.md, and the raw rows are {out / study}.csv.")
