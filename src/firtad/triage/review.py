@@ -120,7 +120,7 @@ class Review:
     def _rank_again(self) -> None:
         self._stale = True
         if self._worker is None:
-            self._worker = threading.Thread(target=self._work)
+            self._worker = threading.Thread(target=self._work, daemon=False)  # PyTorch aborts if cut off at exit
             self._worker.start()
 
     def _work(self) -> None:

@@ -20,7 +20,7 @@ from firtad.settings import ALERT_RATE, EXPLORE, TOP, Settings, settings_for
 from firtad.tables.rows import Rows
 from firtad.tables.schema import Schema, infer_schema
 from firtad.tables.text import find_column, quoted
-from firtad.triage.listing import EXPLAINED, explained, list_frame
+from firtad.triage.listing import explained, list_frame
 from firtad.triage.naming import ID_COLUMN, ROW, names_in_list
 from firtad.triage.ranking import contenders, list_order, with_assessment
 from firtad.triage.result import Counts, ScanResult
@@ -127,7 +127,7 @@ class _Job:
             title=self.source.path.name if self.source.path else "the table",
             counts=counts,
             trust=self._trust(model, rows, len(listed), counts),
-            notes=(*notes, *model.notes, *self._remarks(len(listed), names)),
+            notes=(*notes, *model.notes, *self._remarks(len(listed), len(reasons), names)),
             model=model,
             explainer=explainer,
             rows=listed_rows,
@@ -176,13 +176,13 @@ class _Job:
             )
         return estimate_trust(model, listed, counts.unknown, observed)
 
-    def _remarks(self, listed: int, names: dict[str, str]) -> list[str]:
+    def _remarks(self, listed: int, with_reasons: int, names: dict[str, str]) -> list[str]:
         notes = [f"Column {quoted(old)} is {quoted(new)} in the list." for old, new in names.items() if old != new]
         if len(self.sample) < self.height:
             notes.append(
                 f"The model learned from {len(self.sample):,} rows: every known and reviewed one, and a sample of the "
                 f"others. All {self.height:,} rows were ranked."
             )
-        if listed > EXPLAINED:
-            notes.append(f"Only the first {EXPLAINED:,} rows of the list have reasons.")
+        if listed > with_reasons:
+            notes.append(f"Only the first {with_reasons:,} rows of the list have reasons.")
         return notes if listed else [*notes, "Every row is known or reviewed, so none is left to list."]
