@@ -32,13 +32,19 @@ def test_a_list_too_short_to_measure_is_judged_deeper_and_can_still_beat_chance(
     assert trust.beats_chance
 
 
+def test_the_interval_widens_for_cases_near_a_depth_that_few_rows_measure():
+    reach = estimate_trust(held_out([0.09] * 30, calibration=200), 100, 1000).reaches[0]
+    assert reach.found.value == 1
+    assert reach.interval[0] < 0.5 < reach.found.interval[0]
+
+
 def test_a_list_of_everything_does_not_claim_everything():
     assert estimate_trust(held_out([0.5, 0.9]), 5000, 5000).reaches[0][:2] == (500, 0.1)
 
 
 def test_the_interval_holds_the_truth_on_the_example(result, frauds):
     by_score = result.frame["claim_id"].is_in(list(frauds)).sum() / (len(frauds) - 25)
-    low, high = result.trust.reaches[0].found.interval
+    low, high = result.trust.reaches[0].interval
     assert result.trust.beats_chance
     assert low <= by_score <= high
 

@@ -25,7 +25,7 @@ Mask = NDArray[np.bool_]
 
 
 def whole_table(source: Source, known: int, seed: int, size: Size) -> Case:
-    """The rows that are ranked are the rows that train, as in a scan, so the truth is theirs and no test rows remain."""
+    """The rows that are ranked are the rows that train, as in a scan. The truth is theirs."""
     table, random = load(source), np.random.default_rng(seed)
     order = random.permutation(len(table.truth))[: QUICK_ROWS if size == "quick" else None]
     frame, truth = table.features[order], table.truth[order]

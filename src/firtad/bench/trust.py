@@ -38,8 +38,8 @@ def _check(source: Source, labels: str, seed: int, size: Size) -> Sequence[Row]:
         {
             "top": name,
             "estimate": reach.found.value,
-            "low": reach.found.interval[0],
-            "high": reach.found.interval[1],
+            "low": reach.interval[0],
+            "high": reach.interval[1],
             "truth": reach.depth if ranked is None else float(ranked[: reach.rows].sum() / hidden.sum()),
             "beats_chance": int(bool(trust.beats_chance)),
         }

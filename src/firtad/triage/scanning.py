@@ -8,7 +8,6 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
 import polars as pl
 
 from firtad.errors import FirtadError
@@ -95,6 +94,10 @@ class _Job:
     device: str
     progress: Progress
 
+    @property
+    def whole(self) -> bool:
+        return len(self.sample) == self.height
+
     def schema(self, ignore: list[str], category: list[str]) -> Schema:
         frame = self.sample.frame
         wanted = {find_column(name, frame.columns) for name in category}
@@ -114,7 +117,7 @@ class _Job:
         listed = pool.take(positions)
         id = None if evidence.id is None else find_column(evidence.id, sample.frame.columns)
         names = names_in_list(sample.frame.columns, numbered=id is None)
-        explainer = Explainer(model, rows[np.flatnonzero(~sample.marks["known"].to_numpy())], rows[known])
+        explainer = Explainer(model, rows if self.whole else rows[unknown], rows[known], sampled=not self.whole)
         known_ids = (sample.marks["row"] if id is None else sample.frame[id])[known]
         listed_rows = schema.rows(listed.frame)
         reasons = explained(explainer, listed_rows, listed.frame, known_ids, self.progress)
@@ -147,12 +150,11 @@ class _Job:
 
     def _contenders(self, model: Model, rows: Rows, length: int) -> tuple[Marked, int]:
         """The unknown rows that could make the list, and how many of all unknown rows are flagged."""
-        whole = len(self.sample) == self.height
         parts, flagged, done = list[Marked](), 0, 0
         self.progress("Ranking", 0, self.height)
-        for batch in [self.sample] if whole else marked_batches(self.source, self.evidence):
+        for batch in [self.sample] if self.whole else marked_batches(self.source, self.evidence):
             unknown = batch.where(UNKNOWN)
-            assessment = model.assess((rows if whole else model.schema.rows(batch.frame))[unknown])
+            assessment = model.assess((rows if self.whole else model.schema.rows(batch.frame))[unknown])
             flagged += int(assessment.flagged.sum())
             marks = with_assessment(batch.marks[unknown], assessment)
             best = contenders(marks, length)
@@ -178,7 +180,7 @@ class _Job:
 
     def _remarks(self, listed: int, with_reasons: int, names: dict[str, str]) -> list[str]:
         notes = [f"Column {quoted(old)} is {quoted(new)} in the list." for old, new in names.items() if old != new]
-        if len(self.sample) < self.height:
+        if not self.whole:
             notes.append(
                 f"The model learned from {len(self.sample):,} rows: every known and reviewed one, and a sample of the "
                 f"others. All {self.height:,} rows were ranked."
