@@ -1,5 +1,6 @@
 """The only home of defaults. They follow from the preset, the effort and the label count, and from nothing else."""
 
+import math
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 
@@ -10,6 +11,7 @@ TOP = 100
 EXPLORE = 0.1
 """The share of a scan's list that is kept for unusual rows."""
 ALERT_RATE = 0.01
+FINE_KNOTS = (0.002, 0.03, 0.12, 0.3, 0.5, 0.7, 0.88, 0.97, 0.998)
 
 
 @dataclass(frozen=True)
@@ -59,10 +61,10 @@ class Forest:
     leaf: int = 3
     ratio: int = 20  # unlabelled rows for each known anomaly, in a tree's bag
     bag: int = 4000  # the most unlabelled rows in a bag
-    breadth: float = 2.0  # splits tried at a node, over the root of the feature count
+    breadth: float = 3.0  # splits tried at a node, over the root of the feature count
     doubt: float = 0.4  # the scouts' vote at which an unlabelled row stops counting as normal
-    weight: float = 1.5  # of the forest's opinion, beside the agent's 1
-    referred: float = 0.6  # the share of rows, highest first, on which the agent asks the forest
+    weight: float = 0.65  # the forest's share of the opinion, until there are labels enough to measure the best one
+    referred: float = 0.5  # the share of rows, highest first, on which the agent asks the forest
 
 
 @dataclass(frozen=True)
@@ -111,5 +113,35 @@ def settings_for(preset: str = "default", effort: int = 1, alert_rate: float = A
 
 
 def scaled(settings: Settings, labels: int, rows: int) -> Settings:
-    """With few labels the enemy is memorising them; with many, it is stopping short."""
-    return settings
+    """The default's settings for a table. With few labels the enemy is memorising them; with many, stopping short."""
+    if settings.bins:
+        return settings
+    training, forest = settings.training, settings.forest
+    some, many, scarce = _between(labels, 20, 150), _between(labels, 100, 1200), 1 - _between(labels, 1, 5)
+    training = replace(
+        training,
+        sparsity=training.sparsity * 0.2**some,
+        dropout=training.dropout * 0.4**some * 0.3**many,
+        updates=round(training.updates * 3.3**many),
+        batch=round(training.batch * 4**many),
+    )
+    if forest:
+        forest = replace(
+            forest,
+            doubt=forest.doubt * 2**some,
+            ratio=round(forest.ratio * 5 ** _between(rows, 40_000, 200_000)),
+            referred=forest.referred * 0.1 ** _between(rows, 30_000, 300_000),
+        )
+    return replace(
+        settings,
+        training=training,
+        forest=forest,
+        knots=FINE_KNOTS if many > 0.1 else settings.knots,
+        unlabelled=round(settings.unlabelled * 5**many),
+        novelty=settings.novelty * 5**scarce * 0.25**many,
+    )
+
+
+def _between(count: int, low: int, high: int) -> float:
+    """From 0 at `low` to 1 at `high`, on a log scale."""
+    return math.log(min(max(count, low), high) / low, high / low)

@@ -88,5 +88,5 @@ class Gain(nn.Module):
             sums = sums + embedding_bag(inputs.codes.T, folded.levels, mode="sum", per_sample_weights=shares).T
         sums = sums.view(self.members, len(sums) // self.members, -1)
         deep, exponents = sums.split([self.hidden, sums.shape[1] - self.hidden], 1)
-        products = exponents.clamp(-20, LARGEST_EXPONENT).exp() - 1
+        products = exponents.clamp(-20.0, LARGEST_EXPONENT).exp() - 1
         return self.output.forward(torch.cat([deep.relu(), products], 1)).relu_()

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from firtad.agent.embedding import Inputs
 from firtad.agent.environment import Dataset, Environment
+from firtad.agent.optimiser import AdamW
 from firtad.agent.replay import Replay, Transitions
 from firtad.agent.sac import Agent, Learner, Lesson, SoftActorCritic
 from firtad.agent.sampling import Sampler, knight
@@ -38,9 +39,7 @@ class Trainer:
         self.data, self.settings, self.generator = environment.data, environment.settings, environment.generator
         self.slow = copy.deepcopy(agent).requires_grad_(False)  # the target networks
         self.pair = list(self.slow.parameters()), list(agent.parameters())
-        self.optimiser = torch.optim.AdamW(
-            self.pair[1], self.settings.learning_rate, (0.9, 0.99), weight_decay=self.settings.weight_decay, fused=True
-        )
+        self.optimiser = AdamW(self.pair[1], self.settings.learning_rate, self.settings.weight_decay)
 
     def run(self, progress: Progress | None = None) -> Agent:
         """Returns the target networks: as a running average of the agent, they score more steadily than it does."""
@@ -84,9 +83,7 @@ class Trainer:
         if self.settings.sparsity:
             strength = self.settings.sparsity * math.sqrt(gain.members / 4 / self.data.known)
             loss = loss + strength * torch.linalg.vector_norm(weights, dim=1).sum()
-        self.optimiser.zero_grad()
-        torch.autograd.backward(loss)
-        self.optimiser.step()
+        self.optimiser.descend(loss)
         with torch.no_grad():
             torch._foreach_lerp_(self.pair[0], self.pair[1], self.settings.target_rate)  # the soft update
 

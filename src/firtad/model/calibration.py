@@ -1,6 +1,7 @@
 """Put the opinions on one scale, using unlabelled rows that training did not see."""
 
 import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -13,6 +14,11 @@ from firtad.settings import Settings
 from firtad.tables.rows import Rows
 
 SAMPLE = 4096
+LABELS_TO_WEIGH = 50
+TRUST = 0.3
+
+Judge = Callable[[Tensor], Tensor]
+"""From a choice of members to their scores for some rows."""
 
 
 class Opinions:
@@ -34,32 +40,69 @@ class Opinions:
         opinion, vote = self.agents[members].mean(0), self.votes[members].mean(0)
         return self.scorer.likeness(opinion, vote, self.scorer.heard(opinion, self.encoded))
 
-    def scores(self, members: Tensor) -> NDArray[np.float64]:
-        return self.scorer.join(self.likeness(members), self.encoded).score.double().numpy()
+    def scores(self, members: Tensor) -> Tensor:
+        return self.scorer.join(self.likeness(members), self.encoded).score
 
 
-def calibrate(scorer: Scorer, opinions: Opinions, settings: Settings) -> None:
-    scorer.novelty_tail.fit(opinions.encoded.numbers[-1])
+def calibrate(
+    scorer: Scorer, unlabelled: Opinions, known: Opinions, taught: NDArray[np.bool_], settings: Settings
+) -> NDArray[np.float64]:
+    """Sets the scorer's scales, and returns each known anomaly's p-value by the members that did not train on it.
+
+    `taught`, [members, known], says which members trained on which known anomalies.
+    """
+    scorer.novelty_tail.fit(unlabelled.encoded.numbers[-1])
     if scorer.agent is None:
-        return
-    opinion, weight = opinions.agents.mean(0), settings.forest.weight if settings.forest else 0.0
-    spreads = torch.stack([opinion, evidence(opinions.votes.mean(0))]).std(1, correction=0)
-    scorer.blend = torch.tensor([1, weight]) / (1 + weight) / spreads.clamp(min=0.1)
+        return np.zeros(0)
+    folds = [
+        (torch.from_numpy(~pattern), torch.from_numpy((pattern == taught.T).all(1)))
+        for pattern in np.unique(taught, axis=1).T
+        if not pattern.all()
+    ]
+    opinion = unlabelled.agents.mean(0)
+    spreads = torch.stack([opinion, evidence(unlabelled.votes.mean(0))]).std(1, correction=0).clamp(min=0.1)
+
+    def weigh(share: float) -> None:
+        scorer.blend = torch.tensor([1 - share, share, 1 / 3]) / spreads[[0, 1, 0]]
+
+    def precision(share: float) -> float:
+        weigh(share)
+        tails = _held_out(folds, known.likeness, unlabelled.likeness)
+        return _average_precision(tails)
+
+    weigh(0.0)
     if settings.forest:
-        lowest = scorer.suspicion(opinion, opinions.encoded).quantile(1 - settings.forest.referred)
+        lowest = scorer.suspicion(opinion, unlabelled.encoded).quantile(1 - settings.forest.referred)
         scorer.referral = lowest - REFERRAL_RAMP / 100  # rows tied at the limit are referred
+        weigh(_best_share(precision, settings.forest.weight, taught.shape[1] if folds else 0))
     scorer.novelty_weight = torch.tensor(math.log(settings.novelty) if settings.novelty else -1e3)
-    scorer.likeness_tail.fit(opinions.likeness())
+    scorer.likeness_tail.fit(unlabelled.likeness())
+    return _held_out(folds, known.scores, unlabelled.scores)
 
 
-def held_out(known: Opinions, unlabelled: Opinions, taught: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """`taught`, [members, known], says which members trained on which known anomalies."""
-    shares = []
-    for pattern in np.unique(taught, axis=1).T:
-        if not pattern.all():
-            members, mine = torch.from_numpy(~pattern), (taught.T == pattern).all(1)
-            shares.append(p_values(known.scores(members)[mine], np.sort(unlabelled.scores(members))))
-    return np.concatenate([np.zeros(0), *shares])
+def _held_out(folds: Sequence[tuple[Tensor, Tensor]], known: Judge, unlabelled: Judge) -> NDArray[np.float64]:
+    """A fold is the members that went without some known anomalies, and those anomalies."""
+    tails = [
+        p_values(known(members)[rows].double().numpy(), np.sort(unlabelled(members).double().numpy()))
+        for members, rows in folds
+    ]
+    return np.concatenate([np.zeros(0), *tails])
+
+
+def _average_precision(tails: NDArray[np.float64]) -> float:
+    """Of known anomalies with these tail probabilities, were there one for every fifty unlabelled rows."""
+    found = np.arange(1, len(tails) + 1) / len(tails)
+    return float(np.mean(found / (found + 50 * np.sort(tails))))
+
+
+def _best_share(precision: Callable[[float], float], usual: float, labels: int) -> float:
+    """The forest's share. Held-out results move it from the usual one, the further the more labels vouch for them."""
+    if labels < LABELS_TO_WEIGH:
+        return usual
+    shares = np.array([0.05, 0.25, 0.45, 0.65, 0.8, 0.95])
+    results = np.log([precision(share) for share in shares.tolist()])
+    belief = np.exp(TRUST * labels * (results - results.max()) - (shares - usual) ** 2 / 0.1)
+    return float(belief @ shares / belief.sum())
 
 
 def attainable_rate(calibration: NDArray[np.float64], asked: float) -> tuple[float, list[str]]:

@@ -15,6 +15,10 @@ AXES = 16
 WIDE = 256
 """A table with more numbers gets no residuals or ramps, which would be slow and mostly noise."""
 RIDGE = 0.2
+LINEAR_RANGE = 6.0
+"""In robust standard deviations. Beyond it, the squash turns logarithmic."""
+FLAG_STEP = 1.5
+"""Between the values of a two-valued column. Scaled by its spread, a rare yes would outweigh every measurement."""
 GROUPS, GROUP = 16, 6
 KEPT = 0.85
 """The share of candidate rows, the most central ones, that the memory takes. The others may be anomalies."""
@@ -53,10 +57,13 @@ def _fit_numbers(encoder: Encoder, numbers: Tensor) -> Tensor:
     low, median, high = _quantiles(numbers, torch.tensor([0.1, 0.5, 0.9]))
     encoder.edges = _quantiles(numbers, torch.linspace(0, 1, encoder.shape.bins + 1)[1:-1])
     deviation = (numbers - median).nan_to_num(0.0).double().square().mean(1, keepdim=True).sqrt().float()
-    width = torch.where(high > low, (high - low) / 1.25, 2 * deviation)
+    width = torch.where(high > low, (high - low) / 2.5, deviation) * LINEAR_RANGE
     encoder.median, encoder.scale = median, torch.where(width > 1e-30, 1 / width, 1)
     squashed, size = encoder.squash(numbers)
-    encoder.gain = 1 / squashed.std(1, keepdim=True, correction=0).clamp(min=0.1)
+    least, most = squashed.aminmax(dim=1, keepdim=True)
+    flag = ((squashed == least) | (squashed == most) | numbers.isnan()).all(1, keepdim=True)
+    spread = torch.where(flag, (most - least) / FLAG_STEP, squashed.std(1, keepdim=True, correction=0))
+    encoder.gain = 1 / spread.clamp(min=0.02)
     encoder.shift = -squashed.mean(1, keepdim=True) * encoder.gain
     largest = size.topk(min(STRAYS + 1, size.shape[1])).values
     encoder.reach = torch.where(largest[:, -1:] > 0, largest[:, -1:], largest[:, :1])
@@ -88,8 +95,8 @@ def _coordinates(codes: Tensor, shape: EncoderShape) -> Tensor:
 def _residual_map(context: Tensor) -> Tensor:
     """Line i gives what is left of coordinate i once the others have predicted it, with a spread of 1."""
     covariance = _covariance(context)
-    precision = torch.linalg.inv(covariance + RIDGE * torch.eye(len(context)))
-    spread = (precision @ covariance * precision).sum(1, keepdim=True).clamp(min=0.01).sqrt()
+    precision = torch.linalg.inv(covariance + RIDGE * covariance.diag().clamp(0.01, 1).diag())
+    spread = (precision @ covariance * precision).sum(1, keepdim=True).clamp(min=0.05).sqrt()
     return torch.as_tensor(precision / spread).float()
 
 

@@ -11,7 +11,7 @@ from firtad.agent.environment import Dataset
 from firtad.agent.sac import Agent
 from firtad.agent.training import Parts, Progress, penalty_for, train
 from firtad.errors import FirtadError
-from firtad.model.calibration import SAMPLE, Opinions, attainable_rate, calibrate, held_out
+from firtad.model.calibration import SAMPLE, Opinions, attainable_rate, calibrate
 from firtad.model.encoder import Encoder
 from firtad.model.encoder_fit import fit_encoder
 from firtad.model.fitted import Model, as_tensors, in_chunks
@@ -55,10 +55,9 @@ def fit_model(
             teaching = _Teaching(encoder, rows, chosen, taught, settings, seed)
             learners = teaching.run(target, parts or Parts(), progress, workers)  # type: ignore[assignment]
         scorer = Scorer(encoder, *learners)
-    unlabelled, estimates = Opinions(scorer, rows[chosen.calibration[:SAMPLE]]), np.zeros(0)
-    calibrate(scorer, unlabelled, settings)
-    if not taught.all():
-        estimates = held_out(Opinions(scorer, rows[chosen.known[:KEPT_ROWS]]), unlabelled, taught[:, :KEPT_ROWS])
+    unlabelled = Opinions(scorer, rows[chosen.calibration[:SAMPLE]])
+    examples = Opinions(scorer, rows[chosen.known[:KEPT_ROWS]]) if len(chosen.known) else unlabelled
+    estimates = calibrate(scorer, unlabelled, examples, taught[:, :KEPT_ROWS], settings)
     scores = np.sort(in_chunks(scorer.to(target).forward, rows[chosen.calibration], target)[0].double().numpy())
     rate, notes = attainable_rate(scores, settings.alert_rate)
     notes += [] if len(chosen.known) else [NO_LABELS]

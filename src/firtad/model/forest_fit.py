@@ -44,9 +44,13 @@ class Grower:
         return (votes / voters)[first:]
 
     def forest(self, trusted: NDArray[np.bool_], taught: NDArray[np.bool_]) -> Forest:
-        """Trees take turns among the lines of `taught`, [members, known], and meet only `trusted` unlabelled rows."""
-        pool = self.known + self.cleared + np.flatnonzero(trusted)
-        trees = [self._grow(np.flatnonzero(taught[at % len(taught)]), pool)[0] for at in range(self.options.trees)]
+        """Trees take turns among the lines of `taught`, [members, known].
+
+        Half of them meet only `trusted` unlabelled rows. The others meet all, since some suspects are hard normal cases.
+        """
+        pools = [self.known + self.cleared + np.flatnonzero(mask) for mask in (trusted, np.ones_like(trusted))]
+        turns = (divmod(at, len(taught)) for at in range(self.options.trees))
+        trees = [self._grow(np.flatnonzero(taught[member]), pools[turn % 2])[0] for turn, member in turns]
         return _as_arrays(trees, self.source, self.indicators)
 
     def _grow(self, known: NDArray[Any], pool: NDArray[Any]) -> tuple[Any, NDArray[Any]]:

@@ -17,7 +17,7 @@ VOTE_FLOOR = 0.02
 EXCESS_SLOPE = 2.5
 """A number 100 times beyond its range counts like a tail probability of 100 ** -2.5."""
 FADE = 12.0
-NOVELTY_IN_REFERRAL = 0.1
+NOVELTY_IN_REFERRAL = 0.15
 REFERRAL_RAMP = 0.1
 
 
@@ -30,7 +30,7 @@ class Scores(NamedTuple):
 class Scorer(nn.Module):
     """The agent judges every row, and refers those that it suspects to the forest for a second opinion."""
 
-    blend: Tensor  # the weights of the agent's and the forest's opinions
+    blend: Tensor  # the weights of the agent and the forest in `likeness`, and of the agent in `suspicion`
     referral: Tensor  # the suspicion above which the forest is asked
     novelty_weight: Tensor  # as a log
 
@@ -38,7 +38,7 @@ class Scorer(nn.Module):
         super().__init__()
         self.encoder, self.agent, self.forest = encoder, agent, forest
         self.likeness_tail, self.novelty_tail = Tail(), Tail()
-        self.register_buffer("blend", torch.tensor([1.0, 0.0]))
+        self.register_buffer("blend", torch.zeros(3))
         self.register_buffer("referral", torch.tensor(0.0))
         self.register_buffer("novelty_weight", torch.tensor(0.0))
         self.requires_grad_(False)
@@ -76,7 +76,7 @@ class Scorer(nn.Module):
         return self.forest.forward(self.encoder.forward(numbers.double(), codes))
 
     def suspicion(self, opinion: Tensor, encoded: Encoded) -> Tensor:
-        return self.blend[0] * opinion + NOVELTY_IN_REFERRAL * encoded.numbers[-1]
+        return self.blend[2] * opinion + NOVELTY_IN_REFERRAL * encoded.numbers[-1]
 
     def heard(self, opinion: Tensor, encoded: Encoded) -> Tensor:
         """How much the forest counts, from 0 to 1. It fades in, so that the score has no step."""
