@@ -68,11 +68,20 @@ def test_a_text_label_marks_the_known_rows_and_is_no_feature(result, claims, kno
 
 
 @pytest.mark.parametrize(
-    "labels", [[1, 0, 0], [1, -1, -1], [True, False, None], [1.0, np.nan, 0.0], ["1", "", None], [4, 2, 2]]
+    "labels",
+    [
+        [1, 0, 0],
+        [1, -1, -1],
+        [True, False, None],
+        [1.0, np.nan, 0.0],
+        ["1", "", None],
+        [4, 2, 2],
+        pd.Categorical([1, 0, 0]),
+    ],
 )
 def test_every_way_of_writing_labels(labels):
-    frame = pl.DataFrame({"y": labels, "a": [1, 2, 3]})
-    marks = Evidence.gather(Source(frame), None, None, "y", None, []).marks(frame)
+    source = Source(pd.DataFrame({"^y.*$": labels, "a": [1, 2, 3]}))
+    marks = Evidence.gather(source, None, None, "^y.*$", None, []).marks(next(source.batches()))
     assert marks["known"].to_list() == [True, False, False]
     assert not marks["cleared"].any()
 
@@ -124,6 +133,18 @@ def test_notes_on_ids():
     notes = " ".join(scan(frame, id="id", known=["R1 ", "r1", "r2", "gone"], verdicts={"r2": "normal"}, top=1).notes)
     for expected in ("match no row: 'gone'", "each counts once", "overrules", "repeated, such as 'r8'", "have no 'id'"):
         assert expected in notes
+
+
+def test_a_column_that_gives_the_known_cases_away_is_named(result):
+    is_known = pl.int_range(pl.len()) < 6
+    frame = small().with_columns(
+        status=pl.when(is_known).then(pl.lit("fraud")).otherwise(pl.Series(["open", "paid"] * 100)),
+        recovered=pl.when(is_known).then("b"),
+        confirmed=is_known,
+    )
+    notes = scan(frame, id="id", known=frame["id"][:6], top=1).notes
+    assert [note.split("'")[1] for note in notes if "away" in note] == ["status", "recovered", "confirmed"]
+    assert not result.notes
 
 
 def test_with_every_row_reviewed_the_list_is_empty(tmp_path):

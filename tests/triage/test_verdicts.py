@@ -36,6 +36,10 @@ def test_the_spreadsheet_loop(result, claims, known, frauds, tmp_path):
         sheet[f"J{row}"] = "Anomaly " if id in frauds else "NORMAL"
     book.create_sheet("empty")
     book.copy_worksheet(sheet).delete_cols(10)  # a second table, without verdicts
+    summary = book.create_sheet("summary")
+    for cells in (["verdict", "count"], ["anomaly", 40], ["normal", 20]):
+        summary.append(cells)
+    book.create_chartsheet("chart").add_chart(openpyxl.chart.BarChart())
     book.save(week1)
     week2 = scan(claims, id="claim_id", known=known, verdicts=week1, top=20)
     confirmed = len(frauds & set(reviewed))

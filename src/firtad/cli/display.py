@@ -2,7 +2,7 @@
 
 from rich import box
 from rich.console import Group
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from firtad.cli.terminal import console, note, plain
@@ -10,8 +10,8 @@ from firtad.tables.text import spell
 from firtad.triage.naming import NEAREST, REASONS
 from firtad.triage.result import ScanResult
 
-_NAMED = 12
-"""Columns named for each role. The report names them all."""
+_NAMED = 60
+"""Columns named for each role."""
 
 
 def show_scan(result: ScanResult, rows: int) -> None:
@@ -24,22 +24,24 @@ def show_scan(result: ScanResult, rows: int) -> None:
 
 
 def _first_rows(result: ScanResult, rows: int) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     table.add_column("rank", justify="right")
     table.add_column(plain(result.id), max_width=36, overflow="fold")
     table.add_column("score", justify="right", no_wrap=True)
     table.add_column("kind", no_wrap=True)
     table.add_column("reasons", overflow="fold", ratio=1)
     for row in result.frame.head(rows).iter_rows(named=True):
-        reasons = [plain(row[name], "dim" if at else "") for at, name in enumerate(REASONS) if row[name]]
+        reasons = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 1))
+        for name in filter(row.get, REASONS):
+            reasons.add_row("-", plain(row[name]))
         if row.get(NEAREST) is not None and row["kind"] != "unusual":
-            reasons.append(plain(f"nearest known case: {spell(row[NEAREST])}", "dim"))
+            reasons.add_row("", plain(f"nearest known case: {spell(row[NEAREST])}", "dim"))
         table.add_row(
             str(row["rank"]),
             plain(spell(row[result.id]), "bold"),
             Text(f"{row['score']:.2f}", "red" if row["flagged"] else ""),
             Text(row["kind"], "cyan" if row["kind"] == "unusual" else ""),
-            Group(*reasons),
+            reasons,
         )
     return table
 

@@ -32,7 +32,7 @@ def review(
     jobs: options.Jobs = None,
     device: options.Device = "cpu",
 ) -> None:
-    """Judge suspects one at a time in a local page, while the ranking learns from each verdict."""
+    """Judge suspects one at a time in a local page. The ranking learns from each verdict."""
     from firtad.cli.listening import listening, run_server
     from firtad.cli.terminal import note, progress_bar, say
 
@@ -55,3 +55,4 @@ def review(
             note(text)
         say(f"Review at http://127.0.0.1:{socket.getsockname()[1]}/ (Ctrl-C stops). Verdicts go to {verdicts[-1]}.")
         run_server(review_app(session), socket)
+        session.wait()

@@ -19,6 +19,7 @@ from firtad.settings import ALERT_RATE, EXPLORE, TOP, Settings, settings_for
 from firtad.tables.rows import Rows
 from firtad.tables.schema import Schema, infer_schema
 from firtad.tables.text import find_column, quoted
+from firtad.triage.giveaways import giveaway_notes
 from firtad.triage.listing import explained, list_frame
 from firtad.triage.naming import ID_COLUMN, ROW, names_in_list
 from firtad.triage.ranking import contenders, list_order, with_assessment
@@ -110,6 +111,7 @@ class _Job:
         sample, evidence = self.sample, self.evidence
         notes = [*self.source.notes, *schema.notes, *evidence.remarks(sample.frame, sample.marks)]
         rows, known, unknown = schema.rows(sample.frame), sample.where(pl.col("known")), sample.where(UNKNOWN)
+        notes += giveaway_notes(schema, rows[sample.where(pl.col("given"))], rows[unknown])
         model = self._fit("Learning", schema, rows, sample.marks["known"], sample.marks["cleared"])
         length = self.height if isinstance(top, str) else min(int(top), self.height)
         pool, flagged = self._contenders(model, rows, length)

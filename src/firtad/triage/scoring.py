@@ -1,6 +1,7 @@
 """Score every row of a file with a saved model, a batch at a time."""
 
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -40,12 +41,10 @@ class Scoring:
         name = ROW if id is None else names_in_list([id])[id]
 
         def scored() -> Iterator[pl.DataFrame]:
-            frame: pl.DataFrame | None = first
-            while frame is not None:
+            for frame in chain([first], batches):
                 ids = pl.int_range(self.rows + 1, self.rows + len(frame) + 1, eager=True) if id is None else frame[id]
                 yield pl.DataFrame([ids.alias(name), *self._score(schema, frame)])
                 progress("Scoring", self.rows, None)
-                frame = next(batches, None)
 
         write_table(scored(), out, keep_text=[name])
         self.notes += schema.drift(Rows.concat(self._sample))

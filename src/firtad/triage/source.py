@@ -29,7 +29,8 @@ def held_rows(width: int) -> int:
 
 
 def column_named(frame: pl.DataFrame, name: str) -> pl.Series:
-    return frame[find_column(name, frame.columns)]
+    """Without its name, which Polars might take for a pattern."""
+    return frame[find_column(name, frame.columns)].alias("")
 
 
 class Source:

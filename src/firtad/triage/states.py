@@ -64,10 +64,10 @@ class Evidence:
             notes.append(f"A verdict of 'normal' overrules the known anomalies {listed(overruled.to_list(), 5)}.")
         blank = marks["key"] == ""
         if blank.any():
-            notes.append(f"Some rows have no {quoted(ids.name)}, so no verdict can be given on them.")
+            notes.append(f"Some rows have no {quoted(self.id)}, so no verdict can be given on them.")
         if len(repeated := ids.filter(marks["key"].is_duplicated() & ~blank)):
             notes.append(
-                f"Some values of {quoted(ids.name)} are repeated, such as {quoted(repeated[0])}. "
+                f"Some values of {quoted(self.id)} are repeated, such as {quoted(repeated[0])}. "
                 "A verdict counts for every row with its id."
             )
         return notes

@@ -57,9 +57,8 @@ class Trust:
         said = [self._estimate(), self._judgement()] if self.reaches else [NO_ESTIMATE]
         if self.observed:
             count, total = self.observed
-            said.append(
-                f"Observed precision: {count:,} of {total:,} reviewed rows were anomalies ({_spelled(self.observed, self.observed.interval)})."
-            )
+            share = _spelled(self.observed, self.observed.interval)
+            said.append(f"Observed precision: {count:,} of {total:,} reviewed rows were anomalies ({share}).")
         return said
 
     def _estimate(self) -> str:

@@ -50,16 +50,15 @@ def holds_verdicts(path: Path) -> bool:
 
 
 def verdict_tables(path: Path) -> Iterator[tuple[str, Table]]:
-    """Each table in the file that has a verdict column. An analyst may have added sheets of her own."""
-    sheets = sheets_of(path)
-    for sheet in sheets:
+    """Each table in the file that has a verdict column. An analyst may have added sheets to a workbook."""
+    for sheet in sheets_of(path):
         batches = read_batches(path, sheet=sheet)
         try:
             first = next(batches)
-        except FirtadError:
-            if len(sheets) == 1:
-                raise
-            continue  # an empty sheet, or a chart
+        except FirtadError as error:
+            if sheet is not None and str(error).endswith("is empty."):
+                continue
+            raise
         if has_column(VERDICT, first.frame.columns):
             tables = list(chain([first], batches))
             frame = pl.concat(table.frame for table in tables)
@@ -91,7 +90,8 @@ def _tables(item: Any, id: str) -> list[tuple[str, Table]]:
     if not isinstance(item, str | os.PathLike):
         return [("The table of verdicts", Table(pl.concat(Source(item).batches()), []))]
     if tables := list(verdict_tables(Path(item))):
-        return tables
+        named = [pair for pair in tables if has_column(names_in_list([id])[id], pair[1].frame.columns)]
+        return named or tables  # a sheet that sums up the verdicts has no ids
     raise FirtadError(f"{item} has no column 'verdict'. Give a list that scan wrote, with that column filled in.")
 
 
