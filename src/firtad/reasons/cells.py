@@ -6,7 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firtad.tables.rows import Rows
-from firtad.tables.schema import Schema
+from firtad.tables.schema import CategoryFeature, NumberFeature, Schema
+
+
+def features_of(schema: Schema) -> list[NumberFeature | CategoryFeature]:
+    return [*schema.numbers, *schema.categories]
 
 
 def line_of(rows: Rows, feature: int) -> NDArray[Any]:

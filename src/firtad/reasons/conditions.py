@@ -16,13 +16,13 @@ CUTS = (0.01, 0.03, 0.1, 0.25, 0.5, 0.75)
 
 class Condition(NamedTuple):
     feature: int
-    test: Literal["is", "empty", "over", "under"]
+    test: Literal["is", "empty", "filled", "over", "under"]
     value: float = 0.0  # as Rows holds it
 
     def holds(self, rows: Rows) -> NDArray[np.bool_]:
         cells = line_of(rows, self.feature)
-        if self.test == "empty":
-            return np.asarray(np.isnan(cells))
+        if self.test in ("empty", "filled"):
+            return np.asarray(np.isnan(cells) == (self.test == "empty"))
         compare = {"is": np.equal, "over": np.greater, "under": np.less}[self.test]
         return np.asarray(compare(cells, cells.dtype.type(self.value)))
 
@@ -31,19 +31,20 @@ def most_conditions(feature: NumberFeature | CategoryFeature, sample: NDArray[An
     """A quick bound on how many `conditions_on` gives."""
     if isinstance(feature, CategoryFeature):
         return FIRST_LEVEL + len(feature.levels)
-    return 4 if is_binary(sample) else 2 * len(CUTS) + 1
+    return 2 + (3 if is_binary(sample) else 2 * len(CUTS))
 
 
 def conditions_on(at: int, feature: NumberFeature | CategoryFeature, sample: NDArray[Any]) -> list[Condition]:
     if isinstance(feature, CategoryFeature):
         return [Condition(at, "is", code) for code in range(most_conditions(feature, sample))]
+    presence = [Condition(at, "empty"), Condition(at, "filled")]
     if is_binary(sample):
-        return [Condition(at, "empty"), Condition(at, "is", 0), Condition(at, "is", 1), Condition(at, "over", 1)]
+        return [*presence, Condition(at, "is", 0), Condition(at, "is", 1), Condition(at, "over", 1)]
     ordered = np.sort(sample[~np.isnan(sample)]).astype(float)
     steps = [int(share * (len(ordered) - 1)) for share in CUTS]
     over = [Condition(at, "over", _round_limit(ordered, len(ordered) - 1 - step, feature.origin)) for step in steps]
     under = [Condition(at, "under", _round_limit(ordered, step, feature.origin)) for step in steps]
-    return list(dict.fromkeys([Condition(at, "empty"), *over, *under]))
+    return list(dict.fromkeys([*presence, *over, *under]))
 
 
 def is_binary(sample: NDArray[Any]) -> bool:
@@ -52,7 +53,7 @@ def is_binary(sample: NDArray[Any]) -> bool:
 
 def _round_limit(ordered: NDArray[np.float64], step: int, origin: float) -> float:
     """The roundest number that cuts off about the same rows as the value at `step`."""
-    slack = min(step, len(ordered) - 1 - step) // 8
+    slack = math.ceil(min(step, len(ordered) - 1 - step) / 8)
     low, value, high = (float(ordered[at]) + origin for at in (step - slack, step, step + slack))
     if value:
         first = -math.floor(math.log10(abs(value)))

@@ -1,13 +1,14 @@
 """Each column's share of the gap between a row's score and an ordinary row's."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from firtad.model.fitted import Model
-from firtad.reasons.cells import differences, mixed, typical_row
+from firtad.reasons.cells import differences, features_of, mixed, typical_row
 from firtad.reasons.shapley import design
 from firtad.tables.rows import Rows
 
@@ -18,6 +19,13 @@ ORDINARY = 0.75
 REMEMBERED_ROWS = 1024
 
 
+class Effects(NamedTuple):
+    """For each feature of one row."""
+
+    shares: NDArray[np.float64]  # its Shapley value
+    falls: NDArray[np.float64]  # how far the score falls when it alone is reset
+
+
 class Contributions:
     """Scores mixtures of a row and a reference row. A column thus counts even when another says the same thing."""
 
@@ -25,10 +33,10 @@ class Contributions:
         self.model, self.reference = model, _reference(model)
         schema = model.schema
         position = {column.name: at for at, column in enumerate(schema.columns)}
-        self.owner = np.array([position[feature.column] for feature in (*schema.numbers, *schema.categories)])
+        self.owner = np.array([position[feature.column] for feature in features_of(schema)])
         self._remembered = lru_cache(REMEMBERED_ROWS)(self._weigh)
 
-    def by_feature(self, row: Rows) -> NDArray[np.float64]:
+    def by_feature(self, row: Rows) -> Effects:
         """Each row is scored apart from the others, so that not even rounding depends on the batch."""
         return self._remembered(row.numbers.astype(np.float32).tobytes(), row.codes.astype(np.int16).tobytes())
 
@@ -36,24 +44,24 @@ class Contributions:
         """[rows, input columns]"""
         table = np.zeros((len(rows), len(self.model.schema.columns)))
         for at, shares in enumerate(table):
-            np.add.at(shares, self.owner, self.by_feature(rows[at : at + 1]))
+            np.add.at(shares, self.owner, self.by_feature(rows[at : at + 1]).shares)
         return table
 
-    def _weigh(self, numbers: bytes, codes: bytes) -> NDArray[np.float64]:
+    def _weigh(self, numbers: bytes, codes: bytes) -> Effects:
         row = Rows(np.frombuffer(numbers, np.float32)[:, None], np.frombuffer(codes, np.int16)[:, None])
-        shares, differing = (
-            np.zeros(len(self.owner)),
-            np.flatnonzero(differences(self.model.schema, self.reference, row)),
-        )
+        effects = np.zeros((2, len(self.owner)))
+        differing = np.flatnonzero(differences(self.model.schema, self.reference, row))
         if len(differing):
             chosen = self._shortlist(row, differing)
             rest = np.setdiff1d(differing, chosen)  # these play as one, and split their share evenly
-            player = np.zeros(len(shares), int)
+            player = np.zeros(len(self.owner), int)
             player[chosen], player[rest] = np.arange(len(chosen)), len(chosen)
             coalitions, weights = design(int(player.max()) + 1)
-            values = weights @ self._scores(row, coalitions[player])
-            shares[chosen], shares[rest] = values[: len(chosen)], values[-1] / max(len(rest), 1)
-        return shares
+            scores = self._scores(row, coalitions[player])
+            left_out = ~coalitions & ((~coalitions).sum(0) == 1)
+            values = np.array([weights @ scores, left_out @ (scores[coalitions.all(0)] - scores)])
+            effects[:, differing] = (values / np.bincount(player[differing]))[:, player[differing]]
+        return Effects(*effects)
 
     def _shortlist(self, row: Rows, features: NDArray[np.intp]) -> NDArray[np.intp]:
         """Try blocks of features, each alone and each left out, and keep the quarter that raises the score most."""

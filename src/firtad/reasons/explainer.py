@@ -16,9 +16,9 @@ from firtad.tables.rows import Rows
 
 MOST_REASONS = 3
 LEAST_GAP = 0.1
-"""A row that scores less than this above the reference row has nothing to explain."""
+"""There is nothing to explain unless some column, or all of them together, raise the score by this much."""
 LEAST_SHARE = 0.15
-"""Of the first reason's contribution, for a later one to be given."""
+"""Of the largest contribution, for a feature to give a reason."""
 STRIKING, WEAK = 0.03, 0.1
 """Shares of the rows that have a value, or go beyond it. A weak one is called so, unless a pattern backs it."""
 ORDINARY = "nothing stands out: the row scores like an ordinary one"
@@ -66,7 +66,7 @@ class Explainer:
         nearest = np.full(len(rows), -1)
         for at in range(len(rows) if len(self.known) else 0):
             row = rows[at : at + 1]
-            raising = self.contributions.by_feature(row).clip(0)
+            raising = self.contributions.by_feature(row).shares.clip(0)
             weights = raising + (raising.mean() / 2 or 1)
             nearest[at] = (weights @ differences(self.model.schema, self.known, row)).argmin()
         return nearest
@@ -82,15 +82,20 @@ class Explainer:
         return {name: " ".join(dict.fromkeys(values[name])) for name in names}
 
     def _reasons(self, row: Rows, record: Record, unusual: bool) -> Iterator[Reason]:
-        shares, owner = self.contributions.by_feature(row), self.contributions.owner
-        order = np.argsort(-shares, kind="stable")
-        leading = order[shares[order] >= LEAST_SHARE * shares.max()].tolist() if shares.sum() > LEAST_GAP else []
+        (shares, falls), owner = self.contributions.by_feature(row), self.contributions.owner
+        if max(shares.sum(), shares.max()) <= LEAST_GAP:
+            return
+        # Of two features with equal shares, the one that the score cannot do without is the better reason.
+        strengths = shares + np.where(shares > 0, falls.clip(0), 0)
+        order = np.argsort(-strengths, kind="stable")
+        leading = order[shares[order] >= LEAST_SHARE * shares.max()].tolist()
+        clashing = order[:PLAYERS].tolist() if unusual else leading[: MOST_REASONS + 1]
         free = shares >= 0  # a typical value contributes nothing, but it may be half of a combination
         for at in leading:
             if free[at]:
                 pairs = [(at, other) for other in leading[: MOST_REASONS + 1] if other != at]
                 groups = [group for group in (*pairs, *self.groups) if at in group and free[list(group)].all()]
-                partners = order[free[order] & (order != at)][:PLAYERS].tolist() if unusual else []
+                partners = [other for other in clashing if other != at and free[other]]
                 text, named, pattern = self._reason(row, record, at, groups, partners)
                 free &= ~np.isin(owner, owner[named])
                 yield Reason(text, tuple(dict.fromkeys(self.wording.features[f].column for f in named)), pattern)

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firtad.model.fitted import Model
-from firtad.reasons.cells import line_of
+from firtad.reasons.cells import features_of, line_of
 from firtad.reasons.chance import log_p
 from firtad.reasons.conditions import Condition, conditions_on, most_conditions
 from firtad.tables.rows import Rows
@@ -23,6 +23,8 @@ from firtad.tables.rows import Rows
 FALSE_ALARM = 0.05
 """If the known cases were drawn at random, the chance that any pattern at all would pass is below this."""
 LONGEST = 3
+REAL_SIGNS = 10
+"""Each real sign gives every other condition a new chance to seem its partner. The test allows for this many."""
 LEAST_COVER = 0.02
 """Of the known cases. With thousands of them, patterns that are real but trifling would crowd out the rest."""
 LEAST_LIFT = 1.2
@@ -48,7 +50,7 @@ class Pattern(NamedTuple):
 class Patterns:
     def __init__(self, model: Model, population: Rows, known: Rows) -> None:
         self.sample, self.population, self.known = model.sample, population, known
-        self.features = (*model.schema.numbers, *model.schema.categories)
+        self.features = features_of(model.schema)
         self.log_family = math.log(
             sum(most_conditions(f, line_of(self.sample, at)) for at, f in enumerate(self.features))
         )
@@ -70,7 +72,7 @@ class Patterns:
             if RARER * both * total <= first * second and min(first, second) >= COMMON * total:
                 chance = log_p(first - both, first, total - first - second + both, total - first)
                 found.append(Pattern(pair, known, both, chance))
-        return min((p for p in found if p.log_p <= self._limit(2)), key=lambda p: p.log_p, default=None)
+        return min((p for p in found if p.log_p <= self._limit(2)), key=lambda p: (p.rows, p.log_p), default=None)
 
     def _among(self, group: tuple[int, ...]) -> list[Pattern]:
         """Patterns with a condition on each feature of the group, surest first. A repeated feature gives a range."""
@@ -86,9 +88,10 @@ class Patterns:
 
     def _needs_every_part(self, conditions: tuple[Condition, ...], known: int, rows: int) -> bool:
         """Otherwise one strong condition would lend its strength to any other."""
+        limit = self._limit(1) - (math.log(REAL_SIGNS) if len(conditions) > 1 else 0)
         without = (self._count(conditions[:at] + conditions[at + 1 :]) for at in range(len(conditions)))
         return all(
-            known * others >= LEAST_LIFT * rows * cases and log_p(known, cases, rows, others) <= self._limit(1)
+            known * others >= LEAST_LIFT * rows * cases and log_p(known, cases, rows, others) <= limit
             for cases, others in without
         )
 

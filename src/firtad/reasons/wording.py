@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from firtad.model.fitted import Model
-from firtad.reasons.cells import line_of, typical_row
+from firtad.reasons.cells import features_of, line_of, typical_row
 from firtad.reasons.conditions import Condition, is_binary
 from firtad.reasons.figures import number, rank, share, short
 from firtad.reasons.patterns import Pattern
@@ -28,7 +28,7 @@ SAMPLED = 10_000
 class Wording:
     def __init__(self, model: Model, population: Rows, known: int, noun: str) -> None:
         self.sample, self.population, self.known, self.noun = model.sample, population, known, noun
-        self.features = (*model.schema.numbers, *model.schema.categories)
+        self.features = features_of(model.schema)
         self.flags = {column.name for column in model.schema.columns if column.role == "flag"}
         self.typical = typical_row(population if len(population) <= SAMPLED else model.sample)
 
@@ -72,7 +72,7 @@ class Wording:
     def single(self, pattern: Pattern, comparison: str) -> str:
         """A pattern on one feature. For a category its counts say all that the comparison does."""
         limits = self._limits(pattern, pattern.features[0])
-        return f"{comparison}; {limits} in {self.counts(pattern)}" if limits else self.counts(pattern)
+        return f"{comparison}; {self.counts(pattern, f' are {limits}, against')}" if limits else self.counts(pattern)
 
     def combination(self, pattern: Pattern, order: list[int], row: Rows, record: Record) -> str:
         parts = [(self.cell(at, row, record), self._limits(pattern, at)) for at in order]
@@ -86,9 +86,9 @@ class Wording:
             parts[at] = f"{name} {limits}" if limits else self._named(at, np.nan if test == "empty" else value)
         return _joined(list(parts.values()))
 
-    def counts(self, pattern: Pattern) -> str:
+    def counts(self, pattern: Pattern, link: str = ",") -> str:
         rows = share(pattern.rows, len(self.population), self.noun).replace("% of rows", "% of all rows")
-        return f"{pattern.known:,} of {self.known:,} known cases, {rows}"
+        return f"{pattern.known:,} of {self.known:,} known cases{link} {rows}"
 
     def clash(self, pattern: Pattern) -> str:
         return f"each is common, but they come together in {share(pattern.rows, len(self.population), self.noun)}"
@@ -103,10 +103,12 @@ class Wording:
 
     def _limits(self, pattern: Pattern, at: int) -> str:
         return " and ".join(
-            self._limit(c) for c in pattern.conditions if c.feature == at and c.test in ("over", "under")
+            self._limit(c) for c in pattern.conditions if c.feature == at and c.test not in ("is", "empty")
         )
 
     def _limit(self, condition: Condition) -> str:
+        if condition.test == "filled":
+            return "not empty"
         if self.features[condition.feature].part:
             hour = condition.value
             return (
