@@ -13,7 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 from firtad.cli.listening import listening
 
 MARKUP = "<img src=x onerror=\"document.title='run'\">"
-REVIEW = "review claims.csv --id claim_id --known known.txt --verdicts verdicts.csv"
+REVIEW = "review claims.csv --id claim_id --verdicts verdicts.csv"
 SLOW = 120_000  # milliseconds; the machine may be busy
 
 
@@ -43,13 +43,16 @@ def saved():
 
 
 def test_a_review_by_key_and_click_that_is_killed_and_resumed(demo, page):
-    pl.read_csv("claims.csv").with_columns(pl.lit(MARKUP).alias("<b>remark</b>")).write_csv("claims.csv")
+    claims = pl.read_csv("claims.csv").head(401)
+    claims.with_columns(pl.lit(MARKUP).alias("<b>remark</b>")).write_csv("claims.csv")
     faults = []
     page.on("pageerror", lambda error: faults.append(error))
     with reviewing(page) as process:
         first = page.inner_text("#id")
         expect(page.locator("#reasons li").first).to_contain_text("rows")
-        expect(page.locator("tr", has_text="vehicle_age").locator(".typical")).to_have_text("5")
+        own = claims.filter(claim_id=first)["driver_age"][0]
+        cells = page.locator("tr", has_text="driver_age").locator(".value, .typical")
+        expect(cells).to_have_text([str(own), str(int(claims["driver_age"].median()))])
         expect(page.locator("tr", has_text="<b>remark</b>")).to_contain_text(MARKUP)
         assert page.locator("#cells img, #cells b").count() == 0
         page.keyboard.press("a")

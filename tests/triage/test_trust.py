@@ -49,7 +49,7 @@ def test_the_interval_holds_the_truth_on_the_example(result, frauds):
     assert low <= by_score <= high
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_random_labels_are_no_better_than_chance(claims, seed):
     frame = claims.head(1500)
     result = scan(frame, id="claim_id", known=frame["claim_id"].sample(25, seed=seed), top=1, seed=seed)

@@ -7,9 +7,11 @@ import typer
 
 from firtad.cli.bench import bench
 from firtad.cli.example import example
+from firtad.cli.export import export
 from firtad.cli.review import review
 from firtad.cli.scan import scan
 from firtad.cli.score import score
+from firtad.cli.serve import serve
 from firtad.errors import FirtadError
 
 app = typer.Typer(
@@ -20,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (scan, score, review, example, bench):
+for command in (scan, score, review, serve, export, example, bench):
     app.command()(command)
 
 

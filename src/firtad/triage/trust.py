@@ -84,7 +84,7 @@ def estimate_trust(model: Model, listed: int, unknown: int, observed: Share | No
         return Trust((), None, observed)
     steps = min(len(model.calibration), SAMPLE) + 1  # held-out p-values are multiples of 1 / steps
     own = min(listed / max(unknown, 1), DEPTHS[-1])
-    reaches = []
+    reaches: list[Reach] = []
     for wanted in (own, *(depth for depth in DEPTHS if depth > 2 * own)):
         depth = max(wanted, min(FEWEST_ABOVE / steps, 0.5))
         if not reaches or depth > 2 * reaches[-1].depth:
