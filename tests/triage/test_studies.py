@@ -29,6 +29,6 @@ def test_the_trust_study_sets_each_estimate_beside_the_truth(run):
     rows = run("trust", "5 true", "30 random").filter(top="the list")
     true, random = rows.sort("labels", descending=True).to_dicts()
     assert true["truth"] > 0.3
-    assert random["truth"] == pytest.approx(100 / 1470)
+    assert 100 / 1500 < random["truth"] <= 100 / 1470  # of the quick size's rows, up to 30 are known
     assert random["low"] <= random["truth"] <= random["high"]
     assert not random["beats_chance"]
