@@ -1,0 +1,17 @@
+"""The columns that a model reads, as its caller sees them."""
+
+from typing import NamedTuple
+
+from firtad.tables.schema import Schema
+
+
+class Input(NamedTuple):
+    name: str
+    role: str  # number, flag, date or category
+    categories: tuple[str, ...]  # in the training table's spelling; any other text counts as rare or new
+
+
+def inputs_of(schema: Schema) -> list[Input]:
+    spellings = {feature.column: feature.spellings for feature in schema.categories if not feature.part}
+    used = (column for column in schema.columns if column.role != "unused")
+    return [Input(column.name, column.role, spellings.get(column.name, ())) for column in used]

@@ -1,0 +1,84 @@
+"""Fit on a Spark DataFrame's labelled rows and a sample of the rest, and score all of it on the executors."""
+
+from functools import partial
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+try:
+    from pyspark.sql import DataFrame, types
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        f"Spark support needs {error.name}, which is missing. In firtad's folder, run: pip install '.[spark]'"
+    ) from error
+from sklearn.utils.validation import check_is_fitted
+
+from firtad.deploy.columns import inputs_of
+from firtad.deploy.spark_columns import by_position, converted
+from firtad.deploy.spark_sample import draw, marked
+from firtad.deploy.spark_worker import OUTPUTS, scored_batches
+from firtad.detector import Detector
+from firtad.errors import FirtadError
+from firtad.model.storage import load_model, to_bytes
+from firtad.settings import settings_for
+from firtad.tables.text import find_column, locate
+from firtad.triage.naming import names_in_list
+from firtad.triage.sampling import thinned_counters
+from firtad.triage.source import held_rows
+
+__all__ = ["fit", "score"]
+_OUTPUT_TYPES = (types.DoubleType(), types.DoubleType(), types.BooleanType())
+
+
+def fit(
+    frame: DataFrame, label: str | None = None, *, cleared: str | None = None, sample: int | None = None, **options: Any
+) -> Detector:
+    """A fitted Detector. `options` are its parameters.
+
+    `label` and `cleared` name columns that hold what Detector.fit takes as `y` and `cleared`. `sample` is about the
+    most unlabelled rows that the driver collects; by default it follows from the table's width.
+    """
+    detector, (plain, names) = Detector(**options), by_position(frame)
+    settings_for(detector.preset, detector.effort, detector.alert_rate)  # a mistake is refused before the first job
+    if sample is not None and not (isinstance(sample, Integral) and sample >= 2):
+        raise FirtadError(f"`sample` is a number of rows, such as 100_000, not {sample!r}.")
+    ignored, categories = (_columns(given, names) for given in (detector.ignore, detector.category))
+    labels = [None if name is None else names[find_column(name, names)] for name in (label, cleared)]
+    used = {name: column for name, column in names.items() if name not in ignored and column not in labels}
+    if not used:
+        raise FirtadError("No column is left to learn from. Add columns that describe the rows.")
+    plain = plain.withColumns({field.name: new for field in plain.schema if (new := converted(field)) is not None})
+    seed = int(detector.random_state) if isinstance(detector.random_state, Integral) else 0
+    known, checked = marked(plain, labels[0], detector.anomaly), marked(plain, labels[1])
+    drawn = draw(plain, known, checked, sample or held_rows(len(names)) // 4, seed)
+    table = drawn.frame[[*used.values()]].rename({column: name for name, column in used.items()})
+    counters = [name for name in thinned_counters(table, drawn.height) if name not in categories]
+    given = detector.get_params()
+    detector.set_params(anomaly=None, ignore=counters, category=[name for name in categories if name in used])
+    detector.fit(table, drawn.known, drawn.cleared).set_params(**given)
+    return detector
+
+
+def score(model: Detector | str | Path, frame: DataFrame) -> DataFrame:
+    """The frame with `score`, `p_value` and `flagged` added. Its own `score`, say, is kept as `score_input`."""
+    if isinstance(model, Detector):
+        check_is_fitted(model)
+    fitted = model.model_ if isinstance(model, Detector) else load_model(model)
+    plain, names = by_position(frame)
+    wanted = tuple(column.name for column in inputs_of(fitted.schema))
+    fields, sources, extra = plain.schema.fields, {}, []
+    for name, position in zip(wanted, locate(wanted, tuple(names)), strict=True):
+        sources[name] = fields[position].name
+        if (column := converted(fields[position])) is not None:
+            sources[name] += "_read"
+            extra.append(column.alias(sources[name]))
+    schema = types.StructType([*fields, *map(types.StructField, OUTPUTS, _OUTPUT_TYPES)])
+    scored = plain.select("*", *extra).mapInArrow(
+        partial(scored_batches, to_bytes(fitted), sources, len(fields)), schema
+    )
+    renamed = names_in_list(frame.columns)
+    return scored.toDF(*(renamed[name] if name.lower() in OUTPUTS else name for name in frame.columns), *OUTPUTS)
+
+
+def _columns(given: Any, names: dict[str, str]) -> list[str]:
+    return [find_column(name, names) for name in ([given] if isinstance(given, str) else given)]
