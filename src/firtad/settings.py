@@ -61,7 +61,7 @@ class Forest:
     leaf: int = 3
     ratio: int = 20  # unlabelled rows for each known anomaly, in a tree's bag
     bag: int = 4000  # the most unlabelled rows in a bag
-    breadth: float = 3.0  # splits tried at a node, over the root of the feature count
+    breadth: float = 2.0  # splits tried at a node, over the root of the feature count
     doubt: float = 0.4  # the scouts' vote at which an unlabelled row stops counting as normal
     weight: float = 0.65  # the forest's share of the opinion, until there are labels enough to measure the best one
     referred: float = 0.5  # the share of rows, highest first, on which the agent asks the forest
@@ -128,6 +128,8 @@ def scaled(settings: Settings, labels: int, rows: int) -> Settings:
     if forest:
         forest = replace(
             forest,
+            trees=forest.trees * round(2**many),
+            depth=round(forest.depth * 1.5**many),
             doubt=forest.doubt * 2**some,
             ratio=round(forest.ratio * 5 ** _between(rows, 40_000, 200_000)),
             referred=forest.referred * 0.1 ** _between(rows, 30_000, 300_000),

@@ -15,7 +15,9 @@ from firtad.tables.rows import Rows
 
 SAMPLE = 4096
 LABELS_TO_WEIGH = 50
-TRUST = 0.3
+TRUST = 2.0
+TOP_SHARE = 0.02
+"""Rank within this top share of the rows matters little to the weighing: hidden anomalies crowd it."""
 
 Judge = Callable[[Tensor], Tensor]
 """From a choice of members to their scores for some rows."""
@@ -51,7 +53,7 @@ def calibrate(
 
     `taught`, [members, known], says which members trained on which known anomalies.
     """
-    scorer.novelty_tail.fit(unlabelled.encoded.numbers[-1])
+    scorer.novelty_tail.fit(unlabelled.encoded.novelty)
     if scorer.agent is None:
         return np.zeros(0)
     folds = [
@@ -65,16 +67,15 @@ def calibrate(
     def weigh(share: float) -> None:
         scorer.blend = torch.tensor([1 - share, share, 1 / 3]) / spreads[[0, 1, 0]]
 
-    def precision(share: float) -> float:
+    def merit(share: float) -> float:
         weigh(share)
-        tails = _held_out(folds, known.likeness, unlabelled.likeness)
-        return _average_precision(tails)
+        return -float(np.log(_held_out(folds, known.likeness, unlabelled.likeness) + TOP_SHARE).mean())
 
     weigh(0.0)
     if settings.forest:
         lowest = scorer.suspicion(opinion, unlabelled.encoded).quantile(1 - settings.forest.referred)
         scorer.referral = lowest - REFERRAL_RAMP / 100  # rows tied at the limit are referred
-        weigh(_best_share(precision, settings.forest.weight, taught.shape[1] if folds else 0))
+        weigh(_best_share(merit, settings.forest.weight, taught.shape[1] if folds else 0))
     scorer.novelty_weight = torch.tensor(math.log(settings.novelty) if settings.novelty else -1e3)
     scorer.likeness_tail.fit(unlabelled.likeness())
     return _held_out(folds, known.scores, unlabelled.scores)
@@ -89,18 +90,12 @@ def _held_out(folds: Sequence[tuple[Tensor, Tensor]], known: Judge, unlabelled: 
     return np.concatenate([np.zeros(0), *tails])
 
 
-def _average_precision(tails: NDArray[np.float64]) -> float:
-    """Of known anomalies with these tail probabilities, were there one for every fifty unlabelled rows."""
-    found = np.arange(1, len(tails) + 1) / len(tails)
-    return float(np.mean(found / (found + 50 * np.sort(tails))))
-
-
-def _best_share(precision: Callable[[float], float], usual: float, labels: int) -> float:
+def _best_share(merit: Callable[[float], float], usual: float, labels: int) -> float:
     """The forest's share. Held-out results move it from the usual one, the further the more labels vouch for them."""
     if labels < LABELS_TO_WEIGH:
         return usual
     shares = np.array([0.05, 0.25, 0.45, 0.65, 0.8, 0.95])
-    results = np.log([precision(share) for share in shares.tolist()])
+    results = np.array([merit(share) for share in shares.tolist()])
     belief = np.exp(TRUST * labels * (results - results.max()) - (shares - usual) ** 2 / 0.1)
     return float(belief @ shares / belief.sum())
 

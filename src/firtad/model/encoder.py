@@ -36,17 +36,18 @@ class EncoderShape(NamedTuple):
         if self.bins:
             return [*range(self.numbers + len(self.levels))]
         categories = range(self.numbers, self.numbers + len(self.levels))
-        return [*range(self.numbers), *range(self.residuals), None, *categories, *self.gaps]
+        return [*range(self.numbers), None, *categories, *self.gaps]
 
     @property
     def layout(self) -> Layout:
         if self.bins:
             return Layout(0, 0, 0, [*[self.bins + 1] * self.numbers, *self.levels])
-        return Layout(self.numbers, self.residuals + 1, self.ramps, self.all_levels)
+        return Layout(self.numbers, 1, self.ramps, self.all_levels)
 
 
 class Encoded(NamedTuple):
-    numbers: Tensor  # [numbers + residuals + 1, rows]; the last line is novelty
+    context: Tensor  # [numbers + axes, rows]: the standardised numbers, then the categories' coordinates
+    novelty: Tensor  # [rows], standardised
     codes: Tensor  # [categories + gaps, rows], counted through all features
     excess: Tensor  # [rows]: the log of the factor by which some number exceeds its range in training
 
@@ -86,7 +87,7 @@ class Encoder(nn.Module):
         context = self.context(standard, codes)
         novelty = (self.distance(context) - self.novelty_scale[0]) / self.novelty_scale[1]
         excess = (size - self.reach).amax(0) if self.shape.numbers else torch.zeros_like(novelty)
-        return Encoded(torch.cat([standard, self.residual.to(context) @ context, novelty[None]]), codes, excess)
+        return Encoded(context, novelty, codes, excess)
 
     def squash(self, numbers: Tensor) -> tuple[Tensor, Tensor]:
         """asinh of the scaled distance from the median, and its size. torch.asinh takes ten times as long."""
@@ -112,9 +113,16 @@ class Encoder(nn.Module):
         nearest = partial.view(self.shape.group, self.shape.groups, -1).amin(0).mean(0)
         return (nearest + (context * context).sum(0)).clamp(min=0).add(1 + len(context) / 16).log()
 
+    def for_forest(self, encoded: Encoded) -> Inputs:
+        """Trees split on one feature at a time. Residuals let them see a number that is odd only given the others."""
+        context = encoded.context
+        lines = [context[: self.shape.numbers], self.residual.to(context) @ context, encoded.novelty[None]]
+        return Inputs(torch.cat(lines).float(), encoded.codes)
+
     def for_agent(self, numbers: Tensor, codes: Tensor, encoded: Encoded) -> Inputs:
         if not self.shape.bins:
-            return Inputs(encoded.numbers.clamp(-AGENT_RANGE, AGENT_RANGE), encoded.codes)
+            lines = torch.cat([encoded.context[: self.shape.numbers], encoded.novelty[None]])
+            return Inputs(lines.clamp_(-AGENT_RANGE, AGENT_RANGE), encoded.codes)
         bins = torch.where(numbers.isnan(), self.shape.bins, (numbers > self.edges).sum(0))
         offsets = _offsets(self.shape.layout.levels).to(codes.device)
         return Inputs(numbers[:0], torch.cat([bins.to(codes.dtype), codes]) + offsets)

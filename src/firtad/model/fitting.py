@@ -87,7 +87,7 @@ class _Teaching:
     def __init__(
         self, encoder: Encoder, rows: Rows, chosen: Selection, taught: NDArray[np.bool_], settings: Settings, seed: int
     ) -> None:
-        self.layout, self.taught, self.settings, self.seed = encoder.shape.layout, taught, settings, seed
+        self.encoder, self.taught, self.settings, self.seed = encoder, taught, settings, seed
         self.known, self.cleared = len(chosen.known), len(chosen.cleared)
         cells = as_tensors(rows[np.concatenate([chosen.known, chosen.cleared, chosen.unlabelled])])
         self.encoded = encoder.forward(*cells)
@@ -99,7 +99,9 @@ class _Teaching:
     ) -> tuple[Agent, Forest | None]:
         if self.settings.forest is None:
             return self._agent(device, parts, progress), None
-        grower = Grower(self.encoded, self.known, self.cleared, self.settings.forest, self.seed)
+        grower = Grower(
+            self.encoder.for_forest(self.encoded), self.known, self.cleared, self.settings.forest, self.seed
+        )
         suspicion = grower.suspicion()
         self.trust = (1 - suspicion / max(self.settings.forest.doubt, 2 * np.median(suspicion))).clip(0)
         with ThreadPoolExecutor(1) as pool:
@@ -111,7 +113,7 @@ class _Teaching:
     def _agent(self, device: torch.device, parts: Parts, progress: Progress | None) -> Agent:
         settings, first = self.settings, self.known + self.cleared
         penalty = penalty_for(settings.training, self.known, len(self.trust))
-        agent = Agent(self.layout, settings.network, penalty, torch.Generator().manual_seed(self.seed))
+        agent = Agent(self.encoder.shape.layout, settings.network, penalty, torch.Generator().manual_seed(self.seed))
         agent.gain.embedding.place_knots(self.inputs.numbers[:, first : first + 1024], settings.knots)
         weight = torch.ones(len(self.taught), first + len(self.trust))
         weight[:, : self.known] = torch.from_numpy(self.taught / self.taught.mean(1, keepdims=True))

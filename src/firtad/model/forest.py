@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from firtad.model.encoder import Encoded
+from firtad.agent.embedding import Inputs
 
 
 class ForestShape(NamedTuple):
@@ -35,9 +35,9 @@ class Forest(nn.Module):
         for name in ("threshold", "vote"):
             self.register_buffer(name, torch.zeros(shape.nodes))
 
-    def forward(self, encoded: Encoded) -> Tensor:
+    def forward(self, inputs: Inputs) -> Tensor:
         """[trees, rows]: the share of known anomalies in the leaf that each row reaches."""
-        table = features(encoded, self.indicator_line, self.indicator_code)
+        table = features(inputs, self.indicator_line, self.indicator_code)
         rows, width = table.shape
         starts = torch.arange(rows, dtype=torch.int32, device=table.device) * width
         node = self.roots[:, None].expand(-1, rows).flatten()
@@ -48,7 +48,7 @@ class Forest(nn.Module):
         return self.vote.index_select(0, node).view(self.shape.trees, -1)
 
 
-def features(encoded: Encoded, indicator_line: Tensor, indicator_code: Tensor) -> Tensor:
+def features(inputs: Inputs, indicator_line: Tensor, indicator_code: Tensor) -> Tensor:
     """[rows, features]: the encoded numbers, then whether the row has each of some chosen categories."""
-    indicators = encoded.codes.index_select(0, indicator_line) == indicator_code[:, None]
-    return torch.cat([encoded.numbers.float(), indicators.float()]).T.contiguous()
+    indicators = inputs.codes.index_select(0, indicator_line) == indicator_code[:, None]
+    return torch.cat([inputs.numbers, indicators.float()]).T.contiguous()

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from firtad import settings
-from firtad.model.encoder import Encoded
+from firtad.agent.embedding import Inputs
 from firtad.model.forest import Forest, ForestShape, features
 
 INDICATORS = 128
@@ -21,13 +21,13 @@ CLEARED_WEIGHT = 2.0
 class Grower:
     """Rows come as in a Dataset: known anomalies, cleared rows, unlabelled rows."""
 
-    def __init__(self, encoded: Encoded, known: int, cleared: int, options: settings.Forest, seed: int) -> None:
+    def __init__(self, inputs: Inputs, known: int, cleared: int, options: settings.Forest, seed: int) -> None:
         self.known, self.cleared, self.options = known, cleared, options
         self.random, self.splits = np.random.default_rng(seed), np.random.RandomState(seed)
-        self.indicators = _telling_categories(encoded.codes, known)
-        table = features(encoded, *self.indicators).numpy()
+        self.indicators = _telling_categories(inputs.codes, known)
+        table = features(inputs, *self.indicators).numpy()
         # Novelty is one feature among many but speaks for all, so it is offered for more of the splits.
-        width, novelty = table.shape[1], len(encoded.numbers) - 1
+        width, novelty = table.shape[1], len(inputs.numbers) - 1
         self.source = np.r_[np.arange(width), np.full(int(width**0.5 / 3), novelty)]
         self.table = table.take(self.source, 1)
 
@@ -64,7 +64,7 @@ class Grower:
         weight = np.ones(len(bag))
         weight[len(known) : len(known) + len(cleared)] = CLEARED_WEIGHT
         tree = ExtraTreeRegressor(
-            max_depth=options.depth,
+            max_depth=max(options.depth, int(width**0.5)),  # sparse columns peel off few rows at a time
             min_samples_leaf=min(options.leaf, len(known)),
             max_features=min(width, round(options.breadth * width**0.5)),
             random_state=self.splits,

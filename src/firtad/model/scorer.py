@@ -73,10 +73,10 @@ class Scorer(nn.Module):
     def votes(self, numbers: Tensor, codes: Tensor) -> Tensor:
         """[trees, rows]. Encoded in double precision, so that no rounding, in any batch or runtime, turns a split."""
         assert self.forest is not None
-        return self.forest.forward(self.encoder.forward(numbers.double(), codes))
+        return self.forest.forward(self.encoder.for_forest(self.encoder.forward(numbers.double(), codes)))
 
     def suspicion(self, opinion: Tensor, encoded: Encoded) -> Tensor:
-        return self.blend[2] * opinion + NOVELTY_IN_REFERRAL * encoded.numbers[-1]
+        return self.blend[2] * opinion + NOVELTY_IN_REFERRAL * encoded.novelty
 
     def heard(self, opinion: Tensor, encoded: Encoded) -> Tensor:
         """How much the forest counts, from 0 to 1. It fades in, so that the score has no step."""
@@ -87,7 +87,7 @@ class Scorer(nn.Module):
         return self.blend[0] * opinion + self.blend[1] * heard * evidence(vote)
 
     def novelty(self, encoded: Encoded) -> Tensor:
-        return torch.maximum(self.novelty_tail.forward(encoded.numbers[-1]), _beyond(encoded))
+        return torch.maximum(self.novelty_tail.forward(encoded.novelty), _beyond(encoded))
 
     def join(self, likeness: Tensor, encoded: Encoded) -> Scores:
         """log(1 / p_likeness + w / p_novelty), except that a value far beyond its range needs no weight."""
