@@ -17,7 +17,18 @@ from firtad.model.threads import threads
 from firtad.tables.atomic import atomic_path
 from firtad.tables.text import listed, quoted
 
-STUDIES = ("comparison", "ablation", "robustness", "sensitivity", "labels", "search", "loop", "trust")
+STUDIES = (
+    "comparison",
+    "ablation",
+    "robustness",
+    "sensitivity",
+    "labels",
+    "search",
+    "loop",
+    "trust",
+    "serving",
+    "cluster",
+)
 """Each is a module of this package that defines STUDY."""
 
 

@@ -1,0 +1,136 @@
+import json
+import sys
+from dataclasses import replace
+from datetime import date, time
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import polars as pl
+import pytest
+
+import firtad
+from firtad import FirtadError
+from firtad.cli import main
+from firtad.deploy import onnx_file as exporting
+from firtad.deploy.onnx_scorer import RAW_SCORE, scorer_graph
+from firtad.model.fitting import fit_model
+from firtad.settings import settings_for
+from firtad.tables.schema import infer_schema
+
+
+def fitted(frame, known, preset="default"):
+    """Brief training and shallow trees: the graph has the same operations, and takes half the time to trace."""
+    settings, schema = settings_for(preset), infer_schema(frame)
+    forest = settings.forest and replace(settings.forest, depth=2)
+    settings = replace(settings, forest=forest, training=replace(settings.training, updates=40))
+    return fit_model(schema, schema.rows(frame), known, settings=settings)
+
+
+def run(path, feed):
+    return onnxruntime.InferenceSession(path).run(["score"], feed)[0]
+
+
+def holds_remembered_rows(path, model):
+    memory, tensors = model.scorer.encoder.memory.numpy(), onnx.load(path).graph.initializer
+    return any(np.isin(memory[memory != 0], onnx.numpy_helper.to_array(tensor)).mean() > 0.9 for tensor in tensors)
+
+
+@pytest.mark.parametrize(
+    ("columns", "preset"),
+    [(["meter.reading", "numbers"], "default"), (["`shop` *", "store_id"], "default"), (None, "paper")],
+    ids=["only numbers", "only categories", "paper"],
+)
+def test_each_kind_of_model_exports(columns, preset, training, fresh, typed, tmp_path):
+    frame, known = training
+    frame = frame if columns is None else pl.DataFrame([frame[name].fill_null(strategy="min") for name in columns])
+    model, path = fitted(frame, known, preset), tmp_path / "model.onnx"
+    exporting.export_onnx(model, path)
+    np.testing.assert_allclose(run(path, typed(fresh, path)), model.assess(model.schema.rows(fresh)).score, atol=1e-4)
+    assert [*tmp_path.iterdir()] == [path]
+    assert holds_remembered_rows(path, model) == (preset != "paper")  # whose score has no novelty
+
+
+@pytest.fixture(scope="module")
+def unlabelled():
+    """A model with no label, of columns named like the graph's own values, and its traced scorer."""
+    random = np.random.default_rng(0)
+    frame = pl.DataFrame(
+        {
+            "codes": random.choice(["NA", "DE", "FR"], 400),
+            "firtad0/numbers": random.normal(size=400),
+            RAW_SCORE: [date(2024, 1, day) for day in random.integers(1, 30, 400)],
+            "rows": [time(hour) for hour in random.integers(8, 18, 400)],
+        }
+    )
+    model = fitted(frame, np.zeros(400, bool))
+    return frame, model, scorer_graph(model)
+
+
+def test_a_model_with_no_label_exports_with_days_and_times(unlabelled, tmp_path, monkeypatch):
+    frame, model, graph = unlabelled
+    monkeypatch.setattr(exporting, "scorer_graph", lambda model: graph)
+    exporting.export_onnx(model, tmp_path / "model.onnx")
+    feed = {name: frame[name].to_numpy() for name in frame.columns[:2]}
+    feed[RAW_SCORE] = frame[RAW_SCORE].dt.epoch("s").to_numpy() * 1.0
+    feed["rows"] = frame["rows"].dt.hour().to_numpy() * 3600.0
+    expected = model.assess(model.schema.rows(frame)).score
+    np.testing.assert_allclose(run(tmp_path / "model.onnx", feed), expected, atol=1e-4)
+
+
+def skewed(graph):
+    graph = onnx.GraphProto.FromString(graph.SerializeToString())
+    constants = {tensor.name: tensor for tensor in graph.initializer}
+    last = next(constants[name] for node in reversed(graph.node) for name in node.input if name in constants)
+    last.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(last) * np.float32(1.001), last.name))
+    return graph
+
+
+def broken(graph):
+    raise RuntimeError("no such operation\nand a long trace")
+
+
+@pytest.mark.parametrize(("fault", "says"), [(skewed, "scores differ by up to"), (broken, r"no such operation\)")])
+def test_an_unfaithful_export_is_refused(unlabelled, fault, says, tmp_path, monkeypatch):
+    monkeypatch.setattr(exporting, "scorer_graph", lambda model: fault(unlabelled[2]))
+    (path := tmp_path / "model.onnx").write_text("the last export")
+    with pytest.raises(FirtadError, match=says):
+        exporting.export_onnx(unlabelled[1], path)
+    assert ([*tmp_path.iterdir()], path.read_text()) == ([path], "the last export")
+
+
+def test_a_name_that_onnx_cannot_hold_is_refused(tmp_path):
+    model = fitted({"a\0b": np.arange(50) % 7}, np.zeros(50, bool))
+    with pytest.raises(FirtadError, match="Rename the column"):
+        exporting.export_onnx(model, tmp_path / "model.onnx")
+
+
+def test_the_model_file_is_never_the_output(model_file, capsys):
+    with pytest.raises(SystemExit, match=r"^2$"):
+        main(["export", str(model_file), "--onnx", str(model_file)])
+    assert "is an input" in capsys.readouterr().err
+
+
+def test_inputs_are_the_columns_under_their_own_names(onnx_file, fresh):
+    session = onnxruntime.InferenceSession(onnx_file)
+    names = ["score_input" if name == "score" else name for name in fresh.columns]
+    assert [(put.name, put.shape) for put in session.get_inputs()] == [(name, ["rows"]) for name in names]
+    assert [put.name for put in session.get_outputs()] == ["score"]
+    described = json.loads(session.get_modelmeta().custom_metadata_map["columns"])
+    assert [(column["name"], column["input"]) for column in described] == [*zip(fresh.columns, names, strict=True)]
+
+
+def test_a_row_scores_the_same_alone(onnx_file, fresh, typed):
+    feed, session = typed(fresh, onnx_file), onnxruntime.InferenceSession(onnx_file)
+    alone = [session.run(None, {name: cells[[at]] for name, cells in feed.items()})[0][0] for at in range(len(fresh))]
+    np.testing.assert_allclose(alone, run(onnx_file, feed), rtol=0, atol=1e-5)
+
+
+def test_the_file_holds_no_path_trace_or_sample_row(onnx_file, detector):
+    content, model = onnx_file.read_bytes(), detector.model_
+    for private in (sys.prefix, str(Path(firtad.__file__).parent), "site-packages", "stack_trace", "pkg.torch", '.py"'):
+        assert private.encode() not in content
+    amounts = np.concatenate([model.sample.numbers[0], model.known.numbers[0]])
+    held = [value.tobytes() in content or np.float64(value).tobytes() in content for value in amounts[amounts > 0]]
+    assert sum(held) <= 2  # the median is one row's value

@@ -1,0 +1,118 @@
+import os
+
+import numpy as np
+import polars as pl
+import pytest
+from pyspark.sql import functions as sql
+
+from firtad import Detector, FirtadError, FirtadWarning
+from firtad.deploy.spark import fit, score
+from firtad.deploy.spark_sample import draw
+from firtad.deploy.spark_worker import OUTPUTS
+from firtad.model.storage import to_bytes
+
+
+def test_a_table_that_fits_the_driver_gives_the_model_that_python_gives(on_spark, training, detector):
+    frame, known = training
+    labelled = frame.hstack([pl.Series("is.fraud", np.where(known, "Fraud", None).tolist())])
+    fitted = fit(on_spark(labelled).repartition(3), "Is.Fraud", anomaly="fraud")
+    assert to_bytes(fitted.model_) == to_bytes(detector.model_)
+    assert fitted.get_params() == Detector(anomaly="fraud").get_params()
+
+
+def test_a_sampled_fit_keeps_every_label_and_does_not_depend_on_partitioning(spark):
+    table = spark.range(20_000).selectExpr(
+        "id as n", "hash(id) / 1e9 + if(id % 7000 = 3, 9, 0) as x", "id % 5 as y", "if(id % 7000 = 3, 1, null) as known"
+    )
+    one, other = (
+        fit(frame, "known", sample=1000, alert_rate=0.05).model_
+        for frame in (table.coalesce(1), table.repartition(3, "y").sortWithinPartitions(sql.desc("x")))
+    )
+    assert to_bytes(one) == to_bytes(other)
+    assert len(one.known) == 3
+    assert 170 < len(one.calibration) < 230  # a fifth of the sample
+    assert [column.role for column in one.schema.columns] == ["unused", "number", "number"]  # thinned, n still counts
+
+
+def test_repeated_rows_are_drawn_in_proportion(spark):
+    table = spark.range(20_000).selectExpr("if(id % 10 = 0, 'a', null) as p", "if(id % 10 = 0, null, 'a') as q", "id")
+    table = table.withColumn("id", sql.least("id", sql.lit(20)))
+    drawn = draw(table, sql.expr("id < 3"), sql.expr("id between 3 and 9"), most=500, seed=0)
+    assert (drawn.height, drawn.known.sum(), drawn.cleared.sum()) == (20_000, 3, 7)
+    assert sorted(drawn.frame["id"].filter(drawn.cleared)) == [*range(3, 10)]
+    repeated = drawn.frame.filter(id=20)
+    assert (repeated["p"].count(), repeated["q"].count()) == pytest.approx((50, 450), abs=1)
+
+
+def test_awkward_names_and_types_pass_through_with_no_label_known(spark):
+    cells = {
+        "a.b": "cast(hash(id) / 1e6 as decimal(12, 3))",
+        "A.B": "cast(hash(id, 1) / 1e9 as float)",
+        "`x`": "timestamp_seconds(1700000000 + id * 5000)",
+        "Score": "cast(id % 7 as byte)",
+        "tags": "array(id % 2, 1)",
+        "map": "map('k', id % 3)",
+        "pair": "named_struct('on', id % 2 = 0)",
+        "bytes": "unhex(concat('ff0', id % 2))",
+        "wait": "make_dt_interval(0, cast(id % 9 as int))",
+        "day": "date_from_unix_date(cast(19000 + id % 30 as int))",
+        "nothing": "null",
+        "label": "cast(null as int)",
+    }
+    table = spark.range(600).selectExpr(*cells.values(), "id % 4").toDF(*cells, "tags")
+    with pytest.warns(FirtadWarning, match="No anomaly is known"):
+        detector = fit(table, "label", ignore=["tags_2"], category="Score", alert_rate=0.05)
+    roles = "number number date category category category category category number date unused"
+    assert [column.role for column in detector.model_.schema.columns] == roles.split()
+    scored = score(detector, table)
+    assert scored.columns == [*" ".join(table.columns).replace("Score", "Score_input").split(), *OUTPUTS]
+    rows = scored.collect()
+    assert [row[:-3] for row in rows] == [row[:] for row in table.collect()]
+    ids = np.arange(600)
+    same = {
+        "a.b": [row[0] for row in rows],
+        "A.B": [row[1] for row in rows],
+        "`x`": (1_700_000_000 + ids * 5000 + 9 * 3600).astype("datetime64[s]"),  # on the session's clock, in Tokyo
+        "Score": ids % 7,
+        "tags": [f"[{at % 2}, 1]" for at in ids],
+        "map": [f"{{k -> {at % 3}}}" for at in ids],
+        "pair": [f"{{{at % 2 == 0}}}" for at in ids],
+        "bytes": [f"ff0{at % 2}" for at in ids],
+        "wait": ids % 9 * 3600,
+        "day": [row.day for row in rows],
+    }
+    np.testing.assert_allclose([row.score for row in rows], detector.decision_function(same), atol=1e-5)
+    assert [row.flagged for row in rows] == [row.p_value <= detector.model_.alert_rate for row in rows]
+
+
+def test_each_worker_loads_the_model_once_and_scores_do_not_depend_on_partitioning(on_spark, detector, fresh):
+    def ask(_):
+        from firtad.deploy.spark_worker import loaded
+
+        return os.getppid(), loaded.cache_info().hits, loaded.cache_info().misses, loaded.cache_info().currsize
+
+    table = on_spark(fresh.hstack([pl.Series("line", range(len(fresh)))])).repartition(12)
+    scored = score(detector, table).select("line", "score").toArrow().sort_by("line")
+    np.testing.assert_allclose(scored["score"], detector.decision_function(fresh), rtol=0, atol=1e-5)
+
+    workers = table.sparkSession.sparkContext.range(0, 12, numSlices=12).map(ask).collect()
+    parents, hits, misses, models = zip(*workers, strict=True)
+    assert len(set(parents)) == 2  # each executor has a daemon of its own, which forks its workers
+    assert max(hits) >= 5
+    assert misses == models
+
+
+def test_mistakes_are_named_on_the_driver(spark, detector):
+    table = spark.range(50).selectExpr("hash(id) as x", "if(id < 3, 'fraud', 'fine') as outcome", "id < 9 as seen")
+    mistakes = {
+        "Did you mean 'outcome'": lambda: fit(table, "outcom"),
+        "The labels are text": lambda: fit(table, "outcome"),
+        "both known anomalies and cleared": lambda: fit(table, "outcome", anomaly="fraud", cleared="seen"),
+        "no rows": lambda: fit(table.limit(0), "seen"),
+        "`sample` is a number": lambda: fit(table, sample=0.1),
+        "no column 'amount": lambda: score(detector, table),
+        "Expected a Spark DataFrame": lambda: score(detector, pl.DataFrame()),
+    }
+    for says, mistake in mistakes.items():
+        with pytest.raises(FirtadError, match=says):
+            mistake()
