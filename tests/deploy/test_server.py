@@ -2,6 +2,7 @@ import asyncio
 import json
 import socket
 import threading
+from itertools import pairwise
 
 import httpx
 import pytest
@@ -11,6 +12,7 @@ from firtad import Detector, FirtadError, FirtadWarning
 from firtad.cli import main
 from firtad.deploy.access import Access, read_token
 from firtad.deploy.api import MOST_BYTES, MOST_EXPLAINED, MOST_ROWS, Columns, Scored
+from firtad.deploy.pooling import Pool
 from firtad.deploy.server import MOST_WAITING, scoring_app
 from firtad.reasons.explainer import Explainer
 
@@ -123,6 +125,25 @@ def test_slow_requests_wait_in_a_bounded_queue_while_single_rows_pass(detector, 
 
     first, single, *slow = asyncio.run(crowd())
     assert (first, single, sorted(slow)) == (503, 200, [200] * MOST_WAITING + [503])
+
+
+def test_requests_that_arrive_together_share_a_pass_and_get_their_own_rows(detector, fresh):
+    rows, passes = detector.model_.schema.rows(fresh), []
+
+    def compute(rows):
+        passes.append(len(rows))
+        return detector.model_.assess(rows).score.tolist()
+
+    async def together(pool):
+        asked = [asyncio.create_task(pool.results(rows[start:stop])) for start, stop in pairwise([0, 1, 1, 4, 6, 7])]
+        await asyncio.sleep(0)
+        asked.pop(3).cancel()  # a caller who has left
+        return await asyncio.gather(*asked, return_exceptions=True)
+
+    scores = detector.decision_function(fresh).tolist()
+    expected = [pytest.approx(part, abs=1e-5) for part in (scores[:1], [], scores[1:4], scores[6:7])]
+    assert (asyncio.run(together(Pool(compute))), len(passes)) == (expected, 1)
+    assert {type(result) for result in asyncio.run(together(Pool(lambda rows: 1 / 0)))} == {ZeroDivisionError}
 
 
 def test_the_server_describes_itself(server):

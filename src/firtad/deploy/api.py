@@ -1,10 +1,12 @@
-"""The bodies of the server's requests and answers, for its OpenAPI description."""
+"""The bodies of the server's requests and answers."""
 
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
 from firtad.deploy.columns import inputs_of
+from firtad.model.fitted import Model
+from firtad.tables.rows import Rows
 from firtad.tables.schema import Schema
 
 MOST_BYTES, MOST_ROWS, MOST_EXPLAINED = 8_000_000, 10_000, 500
@@ -43,6 +45,15 @@ class UsedColumn(BaseModel):
 class Columns(BaseModel):
     columns: list[UsedColumn]
     alert_rate: float = Field(description="A row is flagged at or below this p-value.")
+
+
+def scored_rows(model: Model, rows: Rows) -> list[dict[str, Any]]:
+    found = model.assess(rows)
+    fields = zip(found.score.tolist(), found.p_value.tolist(), found.flagged.tolist(), found.unusual, strict=True)
+    return [
+        {"score": score, "p_value": p_value, "flagged": flagged, "kind": "unusual" if unusual else "like known"}
+        for score, p_value, flagged, unusual in fields
+    ]
 
 
 def request_body(schema: Schema) -> dict[str, Any]:

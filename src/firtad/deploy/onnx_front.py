@@ -98,8 +98,10 @@ class _Front:
             day = self._remainder(days, 7)
             code = self.add("Where", self.add("IsNaN", day), float(MISSING), self.add("Add", day, float(FIRST_LEVEL)))
         else:
-            table = {"keys_strings": [*self._lookups[line]], "values_int64s": [*self._lookups[line].values()]}
-            code = self.add("LabelEncoder", value, domain="ai.onnx.ml", default_int64=OTHER, **table)
+            texts, codes = zip(*self._lookups[line].items(), strict=True)
+            code = self.add(
+                "LabelEncoder", value, domain="ai.onnx.ml", keys_strings=texts, values_int64s=codes, default_int64=OTHER
+            )
         return self.add("Cast", code, to=TensorProto.INT32)
 
     def stack(self, lines: list[str], name: str, dtype: type) -> None:

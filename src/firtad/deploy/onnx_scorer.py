@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import onnx
 import torch
-from onnxscript import opset18 as op
+from onnxscript import opset18
 from torch import Tensor, nn
 
 from firtad.model.fitted import Model, as_tensors, in_chunks
@@ -61,6 +61,7 @@ def _forgetful(scorer: Scorer, rows: Rows) -> Scorer:
 
 def _sum_of_bags(weight: Any, indices: Any, offsets: Any, *settings: Any, **named: Any) -> tuple[Any, ...]:
     """embedding_bag, for bags of one size. The exporter's own version loops over rows, and fails on 32-bit codes."""
+    op: Any = opset18  # its annotations are too narrow for constants
     bags = op.Reshape(indices, op.Concat(op.Shape(offsets), op.Constant(value_ints=[-1]), axis=0))
     sums = op.ReduceSum(op.Gather(weight, bags), op.Constant(value_ints=[1]), keepdims=0)
     return sums, *(op.Shape(offsets) for _ in range(3))  # the other outputs serve only the gradient

@@ -1,5 +1,6 @@
 """A request's rows as the model's columns. Where a file's odd cell counts as empty, a request's is refused."""
 
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -41,15 +42,15 @@ def _cells(at: int, record: Any, names: tuple[str, ...]) -> list[Any]:
         return [values[position] for position in locate(names, keys)]
     except FirtadError as error:
         problem = f"{str(error).replace('The table', 'the row', 1)} For an empty cell, send null."
-        absent = [name for name in names if name not in record]
-        raise BadRow(at, next((name for name in absent if not _found(name, keys)), absent[0]), problem) from error
+        first = bisect_left(range(1, len(names)), True, key=lambda count: _lacks(keys, names[:count]))
+        raise BadRow(at, names[first], problem) from error
 
 
-def _found(name: str, keys: tuple[str, ...]) -> bool:
+def _lacks(keys: tuple[str, ...], names: tuple[str, ...]) -> bool:
     try:
-        return bool(locate((name,), keys))
+        return not locate(names, keys)
     except FirtadError:
-        return False
+        return True
 
 
 def _check(column: Column, values: list[Any]) -> None:

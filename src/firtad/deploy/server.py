@@ -3,6 +3,7 @@
 import asyncio
 import json
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -13,12 +14,14 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from firtad.deploy.access import Access
-from firtad.deploy.api import MOST_BYTES, MOST_EXPLAINED, MOST_ROWS, Columns, Refusal, Scored, request_body
+from firtad.deploy.api import MOST_BYTES, MOST_EXPLAINED, MOST_ROWS, Columns, Refusal, Scored, request_body, scored_rows
 from firtad.deploy.columns import inputs_of
+from firtad.deploy.pooling import Pool
 from firtad.deploy.records import BadRow, checked_columns
 from firtad.errors import FirtadError
 from firtad.model.fitted import Model
 from firtad.reasons.explainer import Explainer
+from firtad.tables.rows import Rows
 from firtad.tables.text import listed
 
 SMALL_BYTES = 16_000
@@ -91,30 +94,33 @@ class _Service:
     """Slow requests take turns on one thread, so that they do not hold up single rows and health checks."""
 
     def __init__(self, model: Model) -> None:
-        self.model, self.explainer = model, Explainer(model)
+        self.model, self.explainer, self.pool = model, Explainer(model), Pool(partial(scored_rows, model))
         self.thread, self.waiting = ThreadPoolExecutor(1), 0
 
     async def answer(self, body: bytes) -> Response:
         if len(body) <= SMALL_BYTES:
             records, reasons = _parsed(body)
             if not reasons:
-                return self._scored(records, reasons)
+                return _json({"rows": await self.pool.results(self._rows(records))})
         if self.waiting >= MOST_WAITING:
             raise HTTPException(503, "Too many large requests are waiting. Try again shortly.", {"Retry-After": "1"})
         self.waiting += 1
         try:
-            return await asyncio.wrap_future(self.thread.submit(lambda: self._scored(*_parsed(body))))
+            return await asyncio.wrap_future(self.thread.submit(self._slowly, body))
         finally:
             self.waiting -= 1
 
-    def _scored(self, records: list[Any], reasons: bool) -> Response:
-        rows = self.model.schema.rows(checked_columns(self.model.schema, records))
-        found = self.model.assess(rows)
-        fields: dict[str, list[Any]] = {name: getattr(found, name).tolist() for name in ("score", "p_value", "flagged")}
-        fields["kind"] = ["unusual" if unusual else "like known" for unusual in found.unusual]
+    def _slowly(self, body: bytes) -> Response:
+        records, reasons = _parsed(body)
+        rows = self._rows(records)
+        scored = scored_rows(self.model, rows)
         if reasons:
-            fields["reasons"] = self.explainer.reasons(rows, records)
-        return _json({"rows": [dict(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True)]})
+            explained = zip(scored, self.explainer.reasons(rows, records), strict=True)
+            scored = [row | {"reasons": texts} for row, texts in explained]
+        return _json({"rows": scored})
+
+    def _rows(self, records: list[Any]) -> Rows:
+        return self.model.schema.rows(checked_columns(self.model.schema, records))
 
 
 async def _body(request: Request) -> bytes:

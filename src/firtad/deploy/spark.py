@@ -50,12 +50,13 @@ def fit(
     plain = plain.withColumns({field.name: new for field in plain.schema if (new := converted(field)) is not None})
     seed = int(detector.random_state) if isinstance(detector.random_state, Integral) else 0
     known, checked = marked(plain, labels[0], detector.anomaly), marked(plain, labels[1])
-    drawn = draw(plain, known, checked, sample or held_rows(len(names)) // 4, seed)
-    table = drawn.frame[[*used.values()]].rename({column: name for name, column in used.items()})
+    drawn = draw(plain, [*used.values()], known, checked, sample or held_rows(len(used)) // 4, seed)
+    table = drawn.frame.rename({column: name for name, column in used.items()})
     counters = [name for name in thinned_counters(table, drawn.height) if name not in categories]
     given = detector.get_params()
     detector.set_params(anomaly=None, ignore=counters, category=[name for name in categories if name in used])
-    detector.fit(table, drawn.known, drawn.cleared).set_params(**given)
+    detector.fit(table, drawn.known, drawn.cleared)
+    detector.set_params(**given)  # the user's own again, which the lines above have acted on
     return detector
 
 

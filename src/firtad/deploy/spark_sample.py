@@ -33,15 +33,15 @@ def marked(frame: DataFrame, column: str | None, anomaly: Any = None) -> Column:
     return sql.coalesce(sql.col(column).isin(chosen), sql.lit(False))
 
 
-def draw(frame: DataFrame, known: Column, cleared: Column, most: int, seed: int) -> Sample:
+def draw(frame: DataFrame, columns: list[str], known: Column, cleared: Column, most: int, seed: int) -> Sample:
     """All the rows of each state, or about `most` of them if there are more.
 
     Equal rows have one hash, so a filter on it would take all of them or none. Instead a row that occurs n times is
     drawn n * rate times, which its hash rounds up or down.
     """
-    cells = [part for name in frame.columns for part in (sql.col(name), sql.isnull(name))]  # a hash skips nulls
+    cells = [part for name in columns for part in (sql.col(name), sql.isnull(name))]  # a hash skips nulls
     state = known.cast("int") * _KNOWN + cleared.cast("int") * _CLEARED
-    keyed = frame.withColumns({"state": state, "key": sql.xxhash64(sql.lit(seed), *cells)})
+    keyed = frame.select(*columns, state.alias("state"), sql.xxhash64(sql.lit(seed), state, *cells).alias("key"))
     counts = {row[0]: row[1] for row in keyed.groupBy("state").count().collect()}
     rate = sql.lit(1.0)
     for value, count in counts.items():
@@ -51,4 +51,4 @@ def draw(frame: DataFrame, known: Column, cleared: Column, most: int, seed: int)
     found = pl.DataFrame(keyed.join(sql.broadcast(wanted), "key").dropDuplicates(["key"]).toArrow()).sort("key")
     rows = found[np.repeat(np.arange(len(found)), found["copies"].to_numpy())]
     states = rows["state"].to_numpy()
-    return Sample(rows.select(frame.columns), states & _KNOWN > 0, states & _CLEARED > 0, sum(counts.values()))
+    return Sample(rows.select(columns), states & _KNOWN > 0, states & _CLEARED > 0, sum(counts.values()))
