@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -19,9 +20,12 @@ from firtad.model.fitting import device_named, fit_model
 from firtad.model.storage import load_model, save_model
 from firtad.model.threads import threads
 from firtad.settings import ALERT_RATE, settings_for
-from firtad.tables.labels import known_mask
+from firtad.tables.labels import known_mask, marked_rows
 from firtad.tables.rows import Rows
 from firtad.tables.schema import infer_schema
+
+DRIFT_ROWS, DRIFT_SAMPLE = 200, 2000
+"""A batch this large is checked for drift as it is scored, on a sample of about this size."""
 
 
 class Detector(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -67,13 +71,15 @@ class Detector(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         settings = settings_for(self.preset, self.effort, self.alert_rate)
         schema = infer_schema(X, ignore=self.ignore, category=self.category)
         rows = schema.rows(X)
+        if len(getattr(y, "shape", ())) == 2:
+            warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 2)
         known = np.zeros(len(rows), bool) if y is None else _one_each(known_mask(y, self.anomaly), rows, "y")
-        checked = None if cleared is None else _one_each(known_mask(cleared), rows, "cleared")
+        checked = None if cleared is None else _one_each(marked_rows(cleared), rows, "cleared")
         state = self.random_state
         seed = int(state) if isinstance(state, Integral) else check_random_state(state).randint(2**31)
         with threads(self.n_jobs):
             model = fit_model(schema, rows, known, checked, settings=settings, seed=seed, device=self.device)
-        _warn(model.notes)
+        _warn([*schema.notes, *model.notes])
         return self._adopt(model)
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
@@ -126,6 +132,8 @@ class Detector(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _assess(self, X: Any) -> Assessment:
         rows = self._rows(X)
+        if len(rows) >= DRIFT_ROWS:
+            _warn(self.model_.schema.drift(rows[:: max(1, len(rows) // DRIFT_SAMPLE)]), 4)
         with threads(self.n_jobs):
             return self.model_.assess(rows)
 
@@ -147,6 +155,6 @@ def _one_each(mask: NDArray[np.bool_], rows: Rows, name: str) -> NDArray[np.bool
     return mask
 
 
-def _warn(notes: Sequence[str]) -> None:
+def _warn(notes: Sequence[str], depth: int = 3) -> None:
     for note in notes:
-        warnings.warn(note, FirtadWarning, stacklevel=3)
+        warnings.warn(note, FirtadWarning, stacklevel=depth)

@@ -8,7 +8,7 @@ from firtad.errors import FirtadError
 
 TOP = 100
 """Rows that a scan lists."""
-EXPLORE = 0.1
+EXPLORE = 0.05
 """The share of a scan's list that is kept for unusual rows."""
 ALERT_RATE = 0.01
 FINE_KNOTS = (0.002, 0.03, 0.12, 0.3, 0.5, 0.7, 0.88, 0.97, 0.998)
@@ -19,6 +19,7 @@ class Network:
     """The shape of GAIN and of the heads on it."""
 
     members: int = 4
+    screening: float = 1.0  # the share of the members that see every row; the rest see referred rows only
     dimension: int = 2  # the paper's d
     hidden: int = 16
     units: int = 4  # interaction units; with none, GAIN is an MLP
@@ -55,8 +56,9 @@ class Training:
 class Forest:
     """The trees that teach and advise the agent."""
 
-    scouts: int = 32  # trees that mark likely hidden anomalies before training
-    trees: int = 96
+    scouts: int = 64  # trees that mark likely hidden anomalies before training
+    scout_ratio: int = 20
+    trees: int = 288
     depth: int = 12
     leaf: int = 3
     ratio: int = 20  # unlabelled rows for each known anomaly, in a tree's bag
@@ -64,7 +66,7 @@ class Forest:
     breadth: float = 2.0  # splits tried at a node, over the root of the feature count
     doubt: float = 0.4  # the scouts' vote at which an unlabelled row stops counting as normal
     weight: float = 0.65  # the forest's share of the opinion, until there are labels enough to measure the best one
-    referred: float = 0.5  # the share of rows, highest first, on which the agent asks the forest
+    referred: float = 0.4  # the share of rows, highest first, on which the agent asks the forest
 
 
 @dataclass(frozen=True)
@@ -126,16 +128,19 @@ def scaled(settings: Settings, labels: int, rows: int) -> Settings:
         batch=round(training.batch * 4**many),
     )
     if forest:
+        large, turn = _between(rows, 30_000, 200_000), 2 * settings.network.members
         forest = replace(
             forest,
-            trees=forest.trees * round(2**many),
+            scouts=round(forest.scouts * 0.5**large),
+            trees=turn * math.ceil(forest.trees * 0.25 ** (large * (1 - 0.75 * many)) / turn),
             depth=round(forest.depth * 1.5**many),
             doubt=forest.doubt * 2**some,
-            ratio=round(forest.ratio * 5 ** _between(rows, 40_000, 200_000)),
-            referred=forest.referred * 0.1 ** _between(rows, 30_000, 300_000),
+            ratio=round(forest.ratio * 5**large),
+            referred=forest.referred * 0.1**large,
         )
     return replace(
         settings,
+        network=replace(settings.network, screening=0.25) if forest and rows >= 100_000 else settings.network,
         training=training,
         forest=forest,
         knots=FINE_KNOTS if many > 0.1 else settings.knots,

@@ -21,6 +21,9 @@ class Folded(NamedTuple):
     levels: Tensor  # [category levels, outputs]
     bias: Tensor  # [outputs, 1]
 
+    def first(self, outputs: int) -> "Folded":
+        return Folded(self.dense[:outputs], self.levels[:, :outputs].contiguous(), self.bias[:outputs])
+
 
 class Gain(nn.Module):
     """A unit multiplies the vectors exp(embedding / 2) of its open columns, element by element.
@@ -34,8 +37,9 @@ class Gain(nn.Module):
         members, columns, dimension = shape.members, layout.columns, shape.dimension
         width = shape.hidden + shape.units * dimension
         self.members, self.hidden, self.order = members, shape.hidden, min(shape.order, columns)
+        self.width = width  # outputs of each member
         self.embedding = Embedding(layout, members, dimension, generator)
-        deep = torch.randn(columns, members, dimension, shape.hidden, generator=generator)
+        deep = torch.randn(members, dimension, shape.hidden, columns, generator=generator)
         self.deep = nn.Parameter(deep * 0.6 / (columns * dimension) ** 0.5)
         self.gate_logits = nn.Parameter(0.1 * torch.randn(members, shape.units, columns, generator=generator))
         self.bias = nn.Parameter(torch.zeros(members * width, 1))
@@ -52,19 +56,19 @@ class Gain(nn.Module):
         return hard + (soft - soft.detach())
 
     def weights(self, noise: torch.Generator | None = None) -> Tensor:
-        """[terms, outputs]: what each term adds to each deep unit and to each exponent."""
+        """[outputs, terms]: what each term adds to each deep unit and to each exponent."""
         vectors, column = self.embedding.vectors, self.embedding.column
-        deep = (vectors[..., None] * self.deep.index_select(0, column)).sum(2)
-        gates = self.gates(noise).permute(2, 0, 1).index_select(0, column)
-        return torch.cat([deep, (gates[..., None] * (vectors[:, :, None] / 2)).flatten(2)], 2).flatten(1)
+        deep, gates = (part.gather(-1, column.expand(*part.shape[:-1], -1)) for part in (self.deep, self.gates(noise)))
+        exponents = gates[:, :, None] * (vectors[:, None] / 2)  # [members, units, d, terms]
+        return torch.cat([(vectors[:, :, None] * deep).sum(1), exponents.flatten(1, 2)], 1).flatten(0, 1)
 
     def interactions(self) -> list[tuple[list[int], float]]:
         """Each unit's open columns, with the size of their embeddings times the weight that the state gives it."""
         gates, vectors = self.gates().detach(), self.embedding.vectors.detach()
-        sizes = vectors.new_zeros(gates.shape[2], self.members)
-        sizes = sizes.index_add(0, self.embedding.column, vectors.square().sum(2)).sqrt().T[:, None] * gates
+        sizes = vectors.new_zeros(self.members, gates.shape[2])
+        sizes = sizes.index_add(1, self.embedding.column, vectors.square().sum(1)).sqrt()[:, None] * gates
         onward = self.output.weight.detach()[..., self.hidden :].square().sum(1)
-        strengths = onward.view(*gates.shape[:2], vectors.shape[2]).sum(2).sqrt() * sizes.sum(2)
+        strengths = onward.view(*gates.shape[:2], vectors.shape[1]).sum(2).sqrt() * sizes.sum(2)
         return [
             (unit.nonzero()[:, 0].tolist(), float(strength))
             for unit, strength in zip(gates.flatten(0, 1), strengths.flatten(), strict=True)
@@ -72,9 +76,9 @@ class Gain(nn.Module):
 
     def fold(self, weights: Tensor | None = None) -> Folded:
         weights = self.weights() if weights is None else weights
-        dense, levels = weights.split([self.embedding.dense, len(weights) - self.embedding.dense])
-        dense = (dense * self.embedding.gain).T
-        return Folded(dense, levels, torch.addmm(self.bias, dense, self.embedding.centre, alpha=-1))
+        dense, levels = weights.split([self.embedding.dense, weights.shape[1] - self.embedding.dense], 1)
+        dense = dense * self.embedding.gain.T
+        return Folded(dense, levels.T.contiguous(), torch.addmm(self.bias, dense, self.embedding.centre, alpha=-1))
 
     def forward(self, inputs: Inputs, folded: Folded, keep: Tensor | None = None) -> Tensor:
         """The abstract state, [members, state, rows]. `keep`, [columns, rows], scales columns for dropout."""
@@ -85,8 +89,8 @@ class Gain(nn.Module):
             shares = keep[len(inputs.numbers) :].T
         sums = torch.addmm(folded.bias, folded.dense, terms)
         if len(inputs.codes):
-            sums = sums + embedding_bag(inputs.codes.T, folded.levels, mode="sum", per_sample_weights=shares).T
-        sums = sums.view(self.members, len(sums) // self.members, -1)
-        deep, exponents = sums.split([self.hidden, sums.shape[1] - self.hidden], 1)
+            sums += embedding_bag(inputs.codes.T, folded.levels, mode="sum", per_sample_weights=shares).T
+        sums = sums.view(len(sums) // self.width, self.width, -1)
+        deep, exponents = sums.split([self.hidden, self.width - self.hidden], 1)
         products = exponents.clamp(-20.0, LARGEST_EXPONENT).exp() - 1
         return self.output.forward(torch.cat([deep.relu(), products], 1)).relu_()

@@ -82,7 +82,7 @@ class Trainer:
         loss = (self.learner.loss(self.agent, Lesson(state, *rest), alpha, self.generator) * weight).sum()
         if self.settings.sparsity:
             strength = self.settings.sparsity * math.sqrt(gain.members / 4 / self.data.known)
-            loss = loss + strength * torch.linalg.vector_norm(weights, dim=1).sum()
+            loss = loss + strength * (weights.square().sum(0) + 1e-12).sqrt().sum()
         self.optimiser.descend(loss)
         with torch.no_grad():
             torch._foreach_lerp_(self.pair[0], self.pair[1], self.settings.target_rate)  # the soft update

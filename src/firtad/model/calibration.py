@@ -10,10 +10,13 @@ from torch import Tensor
 
 from firtad.model.fitted import as_tensors, in_chunks, p_values
 from firtad.model.scorer import REFERRAL_RAMP, Scorer, evidence
+from firtad.model.threads import threads
 from firtad.settings import Settings
 from firtad.tables.rows import Rows
 
 SAMPLE = 4096
+MISSED = 0.05
+"""The share of the forest's strong votes, measured by their cubes, that may fall on rows that are not referred."""
 LABELS_TO_WEIGH = 50
 TRUST = 2.0
 TOP_SHARE = 0.02
@@ -28,19 +31,23 @@ class Opinions:
 
     def __init__(self, scorer: Scorer, rows: Rows) -> None:
         self.scorer = scorer
-        self.encoded = scorer.encoder.forward(*as_tensors(rows))
+        with threads(1):
+            self.encoded = scorer.encoder.forward(*as_tensors(rows))
         if scorer.agent is not None:
             self.agents, self.votes = in_chunks(self._ask, rows, torch.device("cpu"))  # each [members, rows]
 
     def _ask(self, numbers: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
-        agents = self.scorer.opinions(numbers, codes, self.scorer.encoder.forward(numbers, codes))
+        encoder = self.scorer.encoder
+        inputs = encoder.for_agent(numbers, codes, encoder.forward(numbers, codes))
+        agents = self.scorer.opinions(inputs, self.scorer.committee)
         if self.scorer.forest is None:
             return agents, torch.zeros_like(agents)
         return agents, self.scorer.votes(numbers, codes).view(-1, *agents.shape).mean(0)
 
     def likeness(self, members: Tensor | slice = slice(None)) -> Tensor:
-        opinion, vote = self.agents[members].mean(0), self.votes[members].mean(0)
-        return self.scorer.likeness(opinion, vote, self.scorer.heard(opinion, self.encoded))
+        scorer, agents = self.scorer, self.agents[members]
+        first, second = agents[: scorer.screeners].mean(0), scorer.advised(agents.mean(0), self.votes[members].mean(0))
+        return scorer.likeness(first, second, scorer.heard(first, self.encoded))
 
     def scores(self, members: Tensor) -> Tensor:
         return self.scorer.join(self.likeness(members), self.encoded).score
@@ -73,12 +80,19 @@ def calibrate(
 
     weigh(0.0)
     if settings.forest:
-        lowest = scorer.suspicion(opinion, unlabelled.encoded).quantile(1 - settings.forest.referred)
-        scorer.referral = lowest - REFERRAL_RAMP / 100  # rows tied at the limit are referred
+        scorer.referral = _referral(scorer, unlabelled, settings.forest.referred)
         weigh(_best_share(merit, settings.forest.weight, taught.shape[1] if folds else 0))
     scorer.novelty_weight = torch.tensor(math.log(settings.novelty) if settings.novelty else -1e3)
     scorer.likeness_tail.fit(unlabelled.likeness())
     return _held_out(folds, known.scores, unlabelled.scores)
+
+
+def _referral(scorer: Scorer, unlabelled: Opinions, share: float) -> Tensor:
+    """The limit that refers `share` of the rows, or more if the forest suspects rows that the agent does not."""
+    suspicion, order = scorer.suspicion(unlabelled.agents[: scorer.screeners].mean(0), unlabelled.encoded).sort()
+    missed = unlabelled.votes.mean(0)[order].pow(3).cumsum(0)
+    lowest = min(int((1 - share) * len(order)), int((missed < MISSED * missed[-1]).sum()))
+    return suspicion[min(lowest, len(order) - 1)] - REFERRAL_RAMP / 2
 
 
 def _held_out(folds: Sequence[tuple[Tensor, Tensor]], known: Judge, unlabelled: Judge) -> NDArray[np.float64]:

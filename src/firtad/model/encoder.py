@@ -11,8 +11,6 @@ from firtad.agent.embedding import Inputs, Layout
 
 FARTHEST = 1e15
 """Scaled numbers stop here, so that their squares stay finite in single precision."""
-AGENT_RANGE = 6.0
-"""The agent reads standardised numbers up to this size. Larger ones are for novelty to judge."""
 
 
 class EncoderShape(NamedTuple):
@@ -41,8 +39,8 @@ class EncoderShape(NamedTuple):
     @property
     def layout(self) -> Layout:
         if self.bins:
-            return Layout(0, 0, 0, [*[self.bins + 1] * self.numbers, *self.levels])
-        return Layout(self.numbers, 1, self.ramps, self.all_levels)
+            return Layout(0, 0, [*[self.bins + 1] * self.numbers, *self.levels])
+        return Layout(self.numbers + 1, self.ramps, self.all_levels)
 
 
 class Encoded(NamedTuple):
@@ -83,22 +81,22 @@ class Encoder(nn.Module):
     def forward(self, numbers: Tensor, codes: Tensor) -> Encoded:
         """Works in the precision of `numbers`."""
         squashed, size = self.squash(numbers)
-        standard, codes = torch.addcmul(self.shift, squashed, self.gain), self.count_through(numbers, codes)
+        standard, codes = squashed.mul_(self.gain).add_(self.shift), self.count_through(numbers, codes)
         context = self.context(standard, codes)
         novelty = (self.distance(context) - self.novelty_scale[0]) / self.novelty_scale[1]
-        excess = (size - self.reach).amax(0) if self.shape.numbers else torch.zeros_like(novelty)
+        excess = size.sub_(self.reach).amax(0) if self.shape.numbers else torch.zeros_like(novelty)
         return Encoded(context, novelty, codes, excess)
 
     def squash(self, numbers: Tensor) -> tuple[Tensor, Tensor]:
         """asinh of the scaled distance from the median, and its size. torch.asinh takes ten times as long."""
-        scaled = ((numbers - self.median) * self.scale).nan_to_num_(0.0).clamp_(-FARTHEST, FARTHEST)
+        scaled = (numbers - self.median).mul_(self.scale).nan_to_num_(0.0).clamp_(-FARTHEST, FARTHEST)
         size = (scaled * scaled).add_(1).sqrt_().add_(scaled.abs()).log_()
-        return size * scaled.sign(), size
+        return scaled.sign_().mul_(size), size
 
     def count_through(self, numbers: Tensor, codes: Tensor) -> Tensor:
         if self.shape.gaps:
             codes = torch.cat([codes, numbers.index_select(0, self.gaps).isnan().to(codes.dtype)])
-        return codes + self.offsets
+        return (codes + self.offsets).T.contiguous().T  # laid out row by row, as lookups want them
 
     def context(self, standard: Tensor, codes: Tensor) -> Tensor:
         """The whole row as a point: its numbers, then its categories' coordinates."""
@@ -121,8 +119,7 @@ class Encoder(nn.Module):
 
     def for_agent(self, numbers: Tensor, codes: Tensor, encoded: Encoded) -> Inputs:
         if not self.shape.bins:
-            lines = torch.cat([encoded.context[: self.shape.numbers], encoded.novelty[None]])
-            return Inputs(lines.clamp_(-AGENT_RANGE, AGENT_RANGE), encoded.codes)
+            return Inputs(torch.cat([encoded.context[: self.shape.numbers], encoded.novelty[None]]), encoded.codes)
         bins = torch.where(numbers.isnan(), self.shape.bins, (numbers > self.edges).sum(0))
         offsets = _offsets(self.shape.layout.levels).to(codes.device)
         return Inputs(numbers[:0], torch.cat([bins.to(codes.dtype), codes]) + offsets)

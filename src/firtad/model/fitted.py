@@ -14,10 +14,12 @@ from torch import Tensor
 
 from firtad.model.scorer import Scorer
 from firtad.model.threads import threads
-from firtad.tables.rows import Rows
+from firtad.tables.rows import MISSING, Rows
 from firtad.tables.schema import Schema
 
-CHUNK_ROWS, CHUNK_CELLS = 4096, 2**18
+CHUNK_ROWS, CHUNK_CELLS = 10_000, 2**19  # rows a power of two apart would compete for the same cache lines
+LANES = 16
+"""Chunks are padded to whole vectors, so that a lone row is rounded as it would be in a batch."""
 TIE = 2e-5
 """Scores this close count as equal: rounding differs a little between batches."""
 
@@ -81,8 +83,12 @@ def p_values(scores: NDArray[np.float64], calibration: NDArray[np.float64]) -> N
     return (1 + len(calibration) - np.searchsorted(calibration + TIE, scores)) / (1 + len(calibration))
 
 
-def as_tensors(rows: Rows, device: torch.device | str = "cpu") -> tuple[Tensor, Tensor]:
-    numbers, codes = np.array(rows.numbers, order="C"), rows.codes.astype(np.int32, order="C")
+def as_tensors(rows: Rows, device: torch.device | str = "cpu", padding: int = 0) -> tuple[Tensor, Tensor]:
+    """With `padding` copies of the last row, or blank rows if there is none."""
+    numbers = np.empty((len(rows.numbers), len(rows) + padding), np.float32)
+    codes = np.empty((len(rows.codes), len(rows) + padding), np.int32)
+    for target, source, blank in ((numbers, rows.numbers, np.nan), (codes, rows.codes, MISSING)):
+        target[:, : len(rows)], target[:, len(rows) :] = source, source[:, -1:] if len(rows) else blank
     return torch.from_numpy(numbers).to(device), torch.from_numpy(codes).to(device)
 
 
@@ -91,15 +97,14 @@ def in_chunks(compute: Callable[[Tensor, Tensor], Sequence[Tensor]], rows: Rows,
     size = min(CHUNK_ROWS, max(64, CHUNK_CELLS // (len(rows.numbers) + len(rows.codes))))
 
     def one(start: int) -> list[Tensor]:
+        chunk = rows[start : start + size]
         with torch.inference_mode():
-            return [part.cpu() for part in compute(*as_tensors(rows[start : start + size], device))]
+            results = compute(*as_tensors(chunk, device, -len(chunk) % LANES if len(chunk) else LANES))
+            return [result[..., : len(chunk)].cpu() for result in results]
 
-    if not len(rows):
-        blank = Rows(np.zeros((len(rows.numbers), 1), np.float32), np.zeros((len(rows.codes), 1), np.int16))
-        return [part[..., :0] for part in in_chunks(compute, blank, device)]
     workers, starts = torch.get_num_threads(), range(0, len(rows), size)
     with threads(1):
-        if len(starts) == 1:
+        if len(starts) <= 1:
             return one(0)
         with ThreadPoolExecutor(workers) as pool:
             return [torch.cat(parts, -1) for parts in zip(*pool.map(one, starts), strict=True)]

@@ -43,9 +43,11 @@ def fit_model(
     progress: Progress | None = None,
 ) -> Model:
     """The same rows and seed give the same model, in any order of the rows and with any number of threads."""
+    if not 0 <= seed < 2**63:
+        raise FirtadError(f"The seed must be a whole number from 0 to 2**63 - 1, not {seed}.")
     target, workers = device_named(device), torch.get_num_threads()
     settings = scaled(settings or Settings(), int(known.sum()), len(rows))
-    chosen = select(rows, known, np.zeros_like(known) if cleared is None else cleared, settings, seed)
+    chosen = select(rows, known, np.zeros_like(known) if cleared is None else cleared, settings)
     levels = [FIRST_LEVEL + len(feature.levels) for feature in schema.categories]
     taught = _taught(settings, len(chosen.known))
     with threads(1), torch.no_grad():  # these operations are too small to gain from more
@@ -57,7 +59,8 @@ def fit_model(
         scorer = Scorer(encoder, *learners)
     unlabelled = Opinions(scorer, rows[chosen.calibration[:SAMPLE]])
     examples = Opinions(scorer, rows[chosen.known[:KEPT_ROWS]]) if len(chosen.known) else unlabelled
-    estimates = calibrate(scorer, unlabelled, examples, taught[:, :KEPT_ROWS], settings)
+    with threads(1):
+        estimates = calibrate(scorer, unlabelled, examples, taught[:, :KEPT_ROWS], settings)
     scores = np.sort(in_chunks(scorer.to(target).forward, rows[chosen.calibration], target)[0].double().numpy())
     rate, notes = attainable_rate(scores, settings.alert_rate)
     notes += [] if len(chosen.known) else [NO_LABELS]
@@ -102,7 +105,7 @@ class _Teaching:
         grower = Grower(
             self.encoder.for_forest(self.encoded), self.known, self.cleared, self.settings.forest, self.seed
         )
-        suspicion = grower.suspicion()
+        suspicion = grower.suspicion(workers)
         self.trust = (1 - suspicion / max(self.settings.forest.doubt, 2 * np.median(suspicion))).clip(0)
         with ThreadPoolExecutor(1) as pool:
             forest = pool.submit(grower.forest, self.trust > 0.25, self.taught)

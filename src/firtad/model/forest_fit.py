@@ -1,6 +1,8 @@
 """Grow trees on bags of the known anomalies and a few unlabelled rows."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -22,8 +24,7 @@ class Grower:
     """Rows come as in a Dataset: known anomalies, cleared rows, unlabelled rows."""
 
     def __init__(self, inputs: Inputs, known: int, cleared: int, options: settings.Forest, seed: int) -> None:
-        self.known, self.cleared, self.options = known, cleared, options
-        self.random, self.splits = np.random.default_rng(seed), np.random.RandomState(seed)
+        self.known, self.cleared, self.options, self.seed = known, cleared, options, seed
         self.indicators = _telling_categories(inputs.codes, known)
         table = features(inputs, *self.indicators).numpy()
         # Novelty is one feature among many but speaks for all, so it is offered for more of the splits.
@@ -31,50 +32,57 @@ class Grower:
         self.source = np.r_[np.arange(width), np.full(int(width**0.5 / 3), novelty)]
         self.table = table.take(self.source, 1)
 
-    def suspicion(self) -> NDArray[np.float64]:
+    def suspicion(self, workers: int) -> NDArray[np.float64]:
         """The scouts' vote on each unlabelled row, from trees whose bag did not hold it."""
-        first, count = self.known + self.cleared, len(self.table)
-        votes, voters = np.zeros(count), np.zeros(count)
-        for _ in range(self.options.scouts):
-            tree, bag = self._grow(np.arange(self.known), np.arange(first, count))
-            say = np.ones(count)
+        first = self.known + self.cleared
+        known, pool = np.arange(self.known), np.arange(first, len(self.table))
+
+        def scout(number: int) -> NDArray[np.float64]:
+            tree, bag = self._grow(known, pool, self.options.scout_ratio, -1 - number)
+            say = np.ones(len(self.table))
             say[bag] = 0.01
-            votes += say * tree.value[:, 0, 0][tree.apply(self.table)]
-            voters += say
-        return (votes / voters)[first:]
+            return np.stack([say * tree.value[:, 0, 0][tree.apply(self.table)], say])
+
+        with ThreadPoolExecutor(workers) as threads:
+            votes, voters = reduce(np.add, threads.map(scout, range(self.options.scouts)))
+        return np.asarray(votes / voters)[first:]
 
     def forest(self, trusted: NDArray[np.bool_], taught: NDArray[np.bool_]) -> Forest:
         """Trees take turns among the lines of `taught`, [members, known].
 
-        Half of them meet only `trusted` unlabelled rows. The others meet all, since some suspects are hard normal cases.
+        Half of them meet only `trusted` unlabelled rows. The rest meet all, since some suspects are hard normal cases.
         """
         pools = [self.known + self.cleared + np.flatnonzero(mask) for mask in (trusted, np.ones_like(trusted))]
-        turns = (divmod(at, len(taught)) for at in range(self.options.trees))
-        trees = [self._grow(np.flatnonzero(taught[member]), pools[turn % 2])[0] for turn, member in turns]
+        trees = []
+        for number in range(self.options.trees):
+            turn, member = divmod(number, len(taught))
+            trees.append(self._grow(np.flatnonzero(taught[member]), pools[turn % 2], self.options.ratio, number)[0])
         return _as_arrays(trees, self.source, self.indicators)
 
-    def _grow(self, known: NDArray[Any], pool: NDArray[Any]) -> tuple[Any, NDArray[Any]]:
+    def _grow(self, known: NDArray[Any], pool: NDArray[Any], ratio: int, number: int) -> tuple[Any, NDArray[Any]]:
         from sklearn import config_context  # scoring alone need not wait for this import
         from sklearn.tree import ExtraTreeRegressor
 
+        random = np.random.default_rng([self.seed, number % 2**32])
+
+        def some(rows: NDArray[Any], most: int) -> NDArray[Any]:
+            return rows if len(rows) <= most else random.choice(rows, most, replace=False)
+
         options, width = self.options, self.table.shape[1]
-        known, size = self._some(known, KNOWN_IN_BAG), min(options.bag, options.ratio * self.known)
-        cleared = self._some(self.known + np.arange(self.cleared), size // 2)
-        bag = np.concatenate([known, cleared, self._some(pool, size)])
+        known, size = some(known, KNOWN_IN_BAG), min(options.bag, ratio * self.known)
+        cleared = some(self.known + np.arange(self.cleared), size // 2)
+        bag = np.concatenate([known, cleared, some(pool, size)])
         weight = np.ones(len(bag))
         weight[len(known) : len(known) + len(cleared)] = CLEARED_WEIGHT
         tree = ExtraTreeRegressor(
             max_depth=max(options.depth, int(width**0.5)),  # sparse columns peel off few rows at a time
             min_samples_leaf=min(options.leaf, len(known)),
             max_features=min(width, round(options.breadth * width**0.5)),
-            random_state=self.splits,
+            random_state=np.random.RandomState(random.bit_generator),
         )
         with config_context(skip_parameter_validation=True, assume_finite=True):
             tree.fit(self.table[bag], (bag < self.known).astype(float), weight, check_input=False)
         return tree.tree_, bag
-
-    def _some(self, rows: NDArray[Any], most: int) -> NDArray[Any]:
-        return rows if len(rows) <= most else self.random.choice(rows, most, replace=False)
 
 
 def _telling_categories(codes: Tensor, known: int) -> tuple[Tensor, Tensor]:

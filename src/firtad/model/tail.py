@@ -29,6 +29,8 @@ class Tail(nn.Module):
         self.slopes = (rises / widths)[:, None]
 
     def forward(self, values: Tensor) -> Tensor:
-        within = ((values.clamp(self.knots[:-1], self.knots[1:]) - self.knots[:-1]) * self.slopes).sum(0)
+        within = (
+            (values - self.knots[:-1]).relu_().clamp_max_(self.knots[1:] - self.knots[:-1]).mul_(self.slopes).sum(0)
+        )
         below, above = (self.knots[0] - values).clamp(min=0), (values - self.knots[-1]).clamp(min=0)
         return within + ((1 + above) / (1 + below)).log()

@@ -16,6 +16,16 @@ _HOW = "Name the value that marks an anomaly, with --anomaly VALUE or Detector(a
 
 def known_mask(y: Any, anomaly: Any = None) -> NDArray[np.bool_]:
     """1 or True is a known anomaly; 0, -1, False and empty are unknown. Of any other two numbers, the larger is."""
+    mask = marked_rows(y, anomaly)
+    if len(mask) and mask.all():
+        raise FirtadError(
+            "Every row is labelled as an anomaly (only one class), so there is nothing to compare them with. "
+            "Add the other rows, with a label of 0 or an empty one."
+        )
+    return mask
+
+
+def marked_rows(y: Any, anomaly: Any = None) -> NDArray[np.bool_]:
     coded = as_coded(_one_column(y))
     used = [value for value, count in zip(coded.values, coded.counts(), strict=True) if count]
     spellings = {_key(value): spell(value) for value in used}
@@ -26,13 +36,7 @@ def known_mask(y: Any, anomaly: Any = None) -> NDArray[np.bool_]:
             raise FirtadError(f"No label equals {quoted(anomaly)}. The labels are {found}. {_HOW}")
     else:
         marked = _anomalous({key: text for key, text in spellings.items() if key not in NO_VALUE})
-    mask = np.array([_key(value) == marked for value in coded.values])[coded.index]
-    if len(mask) and mask.all():
-        raise FirtadError(
-            "Every row is labelled as an anomaly (only one class), so there is nothing to compare them with. "
-            "Add the other rows, with a label of 0 or an empty one."
-        )
-    return np.asarray(mask)
+    return np.asarray(np.array([_key(value) == marked for value in coded.values])[coded.index])
 
 
 def _one_column(y: Any) -> Any:

@@ -1,0 +1,100 @@
+"""Each equation against a value worked out by hand or by another library."""
+
+import math
+
+import numpy as np
+import pytest
+import torch
+from scipy import stats
+
+from firtad.agent import rewards, sac
+from firtad.agent.embedding import Inputs, Layout
+from firtad.agent.optimiser import AdamW
+from firtad.agent.training import penalty_for
+from firtad.settings import PAPER, Network
+
+
+def lines(*values):
+    """One member's values, as [1, lines, rows]."""
+    return torch.tensor([values], dtype=torch.float32)
+
+
+def test_eq_4_sums_both_critics_squared_errors():
+    assert sac.critic_loss(lines([1.0], [4.0]), lines([2.0])).item() == 5
+
+
+def test_eq_5_takes_the_lower_critic_and_discounts_the_entropy_too():
+    target = sac.soft_target(lines([1.0, 0.0]), lines([2.0, 5.0], [3.0, 4.0]), lines([-1.0, 2.0]), 0.5, 0.2)
+    assert target.flatten().tolist() == pytest.approx([1 + 0.5 * (2 + 0.2), 0.5 * (4 - 0.4)])
+
+
+def test_eq_6_trades_entropy_against_the_lower_critic():
+    assert sac.actor_loss(lines([2.0], [1.5]), lines([-0.5]), 0.4).item() == pytest.approx(-0.2 - 1.5)
+
+
+def test_eq_7_pays_in_full_on_known_rows_and_by_tau_on_the_rest():
+    action, known = lines([1, 0.25, 0.5, 1, 0]), torch.tensor([True, True, True, False, False])
+    assert rewards.extrinsic(action, known, 0.1).flatten().tolist() == pytest.approx([1, -0.5, 0, -0.1, 0.1])
+
+
+def test_the_papers_tau_is_the_ratio_of_the_two_sets():
+    assert penalty_for(PAPER.training, 30, 6000) == 0.005
+
+
+def test_eq_8_and_9_on_a_3_4_5_triangle():
+    state, memory = lines([0.0], [0.0]), lines([3.0, 0.0], [4.0, 0.0])
+    assert rewards.kernel(state, memory, 5.0).flatten().tolist() == pytest.approx([math.exp(-0.5), 1])
+    assert rewards.intrinsic(state, memory, 5.0).item() == pytest.approx(1 / (math.sqrt(math.exp(-0.5) + 1) + 1))
+
+
+@pytest.mark.parametrize("visits", [0, 1, 4, 9])
+def test_curiosity_falls_with_the_root_of_the_visits(visits):
+    reward = rewards.intrinsic(torch.ones(1, 3, 1), torch.ones(1, 3, visits), 1.0)
+    assert reward.item() == pytest.approx(1 / (math.sqrt(visits) + 1))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_action_is_logit_normal(seed):
+    mean, log_std, noise = torch.randn(3, 50, dtype=torch.float64, generator=torch.Generator().manual_seed(seed)) / 1.5
+    action, log_density = (part.numpy() for part in sac.squash(mean, log_std, noise))
+    expected = stats.norm.pdf(np.log(action / (1 - action)), mean, log_std.exp()) / (action * (1 - action))
+    assert ((action > 0) & (action < 1)).all()
+    np.testing.assert_allclose(np.exp(log_density), expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_folded_gain_equals_embeddings_multiplied_one_by_one(seed):
+    generator, shape = torch.Generator().manual_seed(seed), Network(members=2, dimension=3, units=2, order=2)
+    gain = sac.Agent(Layout(2, 0, [3, 4]), shape, 0.3, generator).gain.requires_grad_(False)
+    numbers, codes = torch.tensor([[0.5], [-1.0]]), torch.tensor([[1], [3 + 2]])
+    state = gain(Inputs(numbers, codes), gain.fold())
+    for member, vectors in enumerate(gain.embedding.vectors):
+        cells = torch.stack([0.5 * vectors[:, 0], -vectors[:, 1], vectors[:, 2 + 1], vectors[:, 2 + 5]])
+        deep = torch.einsum("cd,dhc->h", cells, gain.deep[member]).relu()
+        units = [(cells[gates > 0] / 2).exp().prod(0) - 1 for gates in gain.gates()[member]]
+        expected = (gain.output.weight[member] @ torch.cat([deep, *units])).relu()
+        torch.testing.assert_close(state[member, :, 0], expected)
+
+
+@pytest.mark.parametrize("critic_hidden", [0, 8])
+def test_the_actors_loss_moves_neither_gain_nor_the_critics(critic_hidden):
+    generator = torch.Generator().manual_seed(0)
+    agent = sac.Agent(Layout(2, 0, []), Network(critic_hidden=critic_hidden), 0.3, generator)
+    state = torch.rand(4, 16, 5, generator=generator)
+    action, log_density = agent.sample(state, generator)
+    sac.actor_loss(sac.frozen_values(agent, state, action), log_density, 0.3).sum().backward()
+    assert {name for name, value in agent.named_parameters() if value.grad is not None} == {
+        "actor.weight",
+        "actor.bias",
+    }
+
+
+def test_the_optimiser_steps_as_torchs_adamw_does():
+    ours, theirs = (torch.tensor([1.0, -2.0], requires_grad=True) for _ in range(2))
+    optimiser, reference = AdamW([ours], 0.1, 0.2), torch.optim.AdamW([theirs], 0.1, (0.9, 0.99), weight_decay=0.2)
+    for _ in range(5):
+        optimiser.descend(ours.pow(4).sum())
+        reference.zero_grad()
+        theirs.pow(4).sum().backward()
+        reference.step()
+    torch.testing.assert_close(ours, theirs)
