@@ -14,7 +14,7 @@ SAMPLE = 4096
 AXES = 16
 WIDE = 256
 """A table with more numbers gets no residuals or ramps, which would be slow and mostly noise."""
-RIDGE = 0.05
+RIDGE = 0.2
 LINEAR_RANGE = 6.0
 """In robust standard deviations. Beyond it, the squash turns logarithmic."""
 FLAG_STEP = 1.5
