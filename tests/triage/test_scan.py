@@ -5,6 +5,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from firtad import FirtadError, scan
+from firtad.settings import EXPLORE
 from firtad.triage import listing
 from firtad.triage.source import Source
 from firtad.triage.states import Evidence
@@ -37,7 +38,7 @@ def test_the_list_finds_new_frauds_and_never_a_known_one(result, frauds, known):
 def test_the_list_reaches_a_kind_of_fraud_that_no_known_case_has(result, example):
     listed = result.frame.join(example[1], on="claim_id")
     assert (listed["fraud"] == "inflated glass").sum() >= 3
-    assert (result.frame["kind"] == "unusual").sum() >= 10
+    assert (result.frame["kind"] == "unusual").sum() >= 100 * EXPLORE
 
 
 def test_scores_are_the_models_and_the_id_is_no_feature(result, claims):

@@ -38,14 +38,15 @@ def whole_table(source: Source, known: int, seed: int, size: Size) -> Case:
 def _jobs(options: Options) -> Iterator[Job]:
     for source in folder_sources(options):
         for seed in options.seeds:
-            for method in ("feedback", "no-feedback", "bagged-trees"):
+            for method in ("feedback", "no-feedback", "feedback-explore-0", "bagged-trees"):
                 run = partial(_review, source, method, seed, options.size)
                 yield Job({"table": source.name, "method": method, "seed": seed}, run, source.files)
 
 
 def _review(source: Source, method: str, seed: int, size: Size) -> Sequence[Row]:
     case, rounds = whole_table(source, KNOWN, seed, size), 2 if size == "quick" else ROUNDS
-    lister = partial(_trees, case, seed, size) if method == "bagged-trees" else partial(_firtad, case, seed)
+    explore = 0 if method == "feedback-explore-0" else EXPLORE
+    lister = partial(_trees, case, seed, size) if method == "bagged-trees" else partial(_firtad, case, seed, explore)
     known, cleared, found = case.known.copy(), np.zeros_like(case.known), []
     first = lister(known, cleared, rounds * VERDICTS) if method == "no-feedback" else None
     for start in range(0, rounds * VERDICTS, VERDICTS):
@@ -55,11 +56,11 @@ def _review(source: Source, method: str, seed: int, size: Size) -> Sequence[Row]
     return [{"verdicts": VERDICTS * number, "found": count} for number, count in enumerate(found, 1)]
 
 
-def _firtad(case: Case, seed: int, known: Mask, cleared: Mask, top: int) -> NDArray[np.intp]:
+def _firtad(case: Case, seed: int, explore: float, known: Mask, cleared: Mask, top: int) -> NDArray[np.intp]:
     rows, unknown = case.rows[0], np.flatnonzero(~known & ~cleared)
     model = fit_model(case.schema, rows, known, cleared, seed=seed)
     marks = pl.DataFrame({"key": "", "content": 0, "row": unknown})
-    return unknown[list_order(with_assessment(marks, model.assess(rows[unknown])), top, EXPLORE)[0]]
+    return unknown[list_order(with_assessment(marks, model.assess(rows[unknown])), top, explore)[0]]
 
 
 def _trees(case: Case, seed: int, size: Size, known: Mask, cleared: Mask, top: int) -> NDArray[np.intp]:
