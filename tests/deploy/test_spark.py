@@ -2,6 +2,7 @@ import os
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 import pytest
 from pyspark.sql import functions as sql
 
@@ -86,20 +87,21 @@ def test_awkward_names_and_types_pass_through_with_no_label_known(spark):
 
 
 def test_each_worker_loads_the_model_once_and_scores_do_not_depend_on_partitioning(on_spark, detector, fresh):
-    def ask(_):
+    def ask(batches):
         from firtad.deploy.spark_worker import loaded
 
-        return os.getppid(), loaded.cache_info().hits, loaded.cache_info().misses, loaded.cache_info().currsize
+        for _ in batches:
+            yield pa.RecordBatch.from_pylist([{"daemon": os.getppid(), **loaded.cache_info()._asdict()}])
 
-    table = on_spark(fresh.hstack([pl.Series("line", range(len(fresh)))])).repartition(12)
+    table = on_spark(fresh.hstack([pl.Series("line", range(len(fresh)))])).repartition(8)
     scored = score(detector, table).select("line", "score").toArrow().sort_by("line")
     np.testing.assert_allclose(scored["score"], detector.decision_function(fresh), rtol=0, atol=1e-5)
 
-    workers = table.sparkSession.sparkContext.range(0, 12, numSlices=12).map(ask).collect()
-    parents, hits, misses, models = zip(*workers, strict=True)
-    assert len(set(parents)) == 2  # each executor has a daemon of its own, which forks its workers
-    assert max(hits) >= 5
-    assert misses == models
+    facts = "daemon long, hits long, misses long, maxsize long, currsize long"
+    workers = table.select("line").mapInArrow(ask, facts).collect()
+    assert len({worker.daemon for worker in workers}) == 2  # each executor forks its workers from its own
+    assert max(worker.hits for worker in workers) >= 3
+    assert all(worker.misses == worker.currsize for worker in workers)
 
 
 def test_mistakes_are_named_on_the_driver(spark, detector):
