@@ -66,4 +66,6 @@ class Embedding(nn.Module):
 
     def terms(self, numbers: Tensor) -> Tensor:
         """[dense terms, rows], before `centre` and `gain`, which scoring folds into the weights."""
+        if not len(numbers):  # ONNX cannot flatten an empty tensor
+            return numbers
         return torch.maximum(numbers, self.low).clamp_max_(self.high).flatten(0, 1)  # one clamp is not vectorised
