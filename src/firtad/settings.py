@@ -83,9 +83,9 @@ class Settings:
 
 
 PAPER = Settings(
-    network=Network(members=1, dimension=16, hidden=64, units=8, state=32, critic_hidden=32),
+    network=Network(members=1, dimension=16, hidden=32, units=8, state=32, critic_hidden=32),
     training=Training(
-        updates=600, learning_rate=0.003, sparsity=0, dropout=0, replay_rounds=10, target_rate=0.05,
+        updates=500, learning_rate=0.003, sparsity=0, dropout=0.4, replay_rounds=10, target_rate=0.05,
         knight_share=1, knight_subset=2, knight_weight=1, penalty=None,
     ),
     forest=None,
