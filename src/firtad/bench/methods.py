@@ -28,7 +28,7 @@ UNSEEN = 0
 @dataclass(frozen=True)
 class Baseline:
     learn: Callable[[Task], Scorer]
-    inputs: Sequence[str]  # worth trying; the first is used, and suits it best on NSL-KDD
+    inputs: Sequence[str]  # the comparison tries each; other studies take the first, which did well on NSL-KDD
 
     def fit(self, case: Case, seed: int, size: Size) -> Scorer:
         unlabelled = np.random.default_rng(seed).permutation(np.flatnonzero(~case.known))[: CAPS[size].rows]
@@ -71,10 +71,10 @@ BASELINES = {
     "iForest": Baseline(classical.iforest, ("scaled", "ranked", "binned")),
     "CBLOF": Baseline(classical.cblof, ("scaled", "ranked", "binned")),
     "CatBoost": Baseline(classical.catboost, ("scaled", "binned")),  # its splits depend on the order alone
-    "FT-Transformer": Baseline(neural.ft_transformer, ("ranked", "binned")),
-    "DeepSAD": Baseline(neural.deep_sad, ("scaled", "ranked", "binned")),
-    "DevNet": Baseline(neural.devnet, ("scaled", "ranked", "binned")),
-    "DPLAN": Baseline(dplan, ("scaled", "ranked", "binned")),
+    "FT-Transformer": Baseline(neural.ft_transformer, ("binned", "ranked")),
+    "DeepSAD": Baseline(neural.deep_sad, ("binned", "ranked", "scaled")),
+    "DevNet": Baseline(neural.devnet, ("ranked", "scaled", "binned")),
+    "DPLAN": Baseline(dplan, ("ranked", "scaled", "binned")),
     "bagged-trees": Baseline(classical.bagged_trees, ("scaled", "binned")),
 }
 PRESETS = {name: Firtad(settings_for(name)) for name in ("paper", "default")}

@@ -24,6 +24,8 @@ STUDIES = (
     "sensitivity",
     "labels",
     "search",
+    "lists",
+    "speed",
     "loop",
     "trust",
     "serving",

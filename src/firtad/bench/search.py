@@ -17,7 +17,7 @@ START: dict[str, Any] = {
     "updates": 300, "batch": 128, "learning_rate": 0.005, "bins": 16, "hidden": 32, "units": 8,
     "knight_subset": 2, "episode": 4, "alpha": (0.5, 0.3), "discount": 0.5, "dropout": 0,
 }  # fmt: skip
-CHOSEN: dict[str, Any] = {}
+CHOSEN: dict[str, Any] = {"updates": 500, "dropout": 0.4, "learning_rate": 0.003}
 CHANGES: list[dict[str, Any]] = [
     {},
     {"updates": 600},
@@ -29,6 +29,9 @@ CHANGES: list[dict[str, Any]] = [
     {"alpha": (0.05, 0.01)}, {"alpha": (1.5, 1)},
     {"discount": 0.1}, {"discount": 0.9},
     {"dropout": 0.2}, {"dropout": 0.5},
+    {"updates": 400, "dropout": 0.35},
+    {"updates": 500, "dropout": 0.2, "learning_rate": 0.002},
+    CHOSEN,
 ]  # fmt: skip
 
 
