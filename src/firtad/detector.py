@@ -121,9 +121,10 @@ class Detector(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.model_ = model
         self.classes_ = np.array([0, 1])
         self.n_features_in_ = len(model.schema.columns)
-        vars(self).pop("feature_names_in_", None)
         if model.schema.named:
             self.feature_names_in_ = np.array([column.name for column in model.schema.columns], dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         return self
 
     def _rows(self, X: Any) -> Rows:

@@ -51,12 +51,16 @@ def test_the_gates_find_a_planted_interaction(seed):
     assert roc_auc_score(truth[4000:], scores(model, values[4000:])) > 0.95
 
 
-def test_a_number_that_is_odd_only_given_another_is_found():
+def test_the_forest_adds_numbers_that_are_odd_only_given_another():
     random = np.random.default_rng(0)
     values, truth = random.normal(size=(4000, 8)), random.random(4000) < 0.03
     values[:, 1] = values[:, 0] + 0.1 * values[:, 1] + truth * random.choice([-0.7, 0.7], 4000)
-    detector = Detector().fit(values[:2000], (truth & (truth.cumsum() <= 20))[:2000])
-    assert average_precision_score(truth[2000:], detector.decision_function(values[2000:])) > 0.8
+    known = (truth & (truth.cumsum() <= 20))[:2000]
+    alone, advised = (
+        average_precision_score(truth[2000:], scores(fit(values[:2000], known, settings), values[2000:]))
+        for settings in (AGENT_ALONE, Settings())
+    )
+    assert advised > alone + 0.3
 
 
 @pytest.mark.parametrize("column", ["age", "visits", "weight"])

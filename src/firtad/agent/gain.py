@@ -76,7 +76,7 @@ class Gain(nn.Module):
 
     def fold(self, weights: Tensor | None = None) -> Folded:
         weights = self.weights() if weights is None else weights
-        dense, levels = weights.split([self.embedding.dense, weights.shape[1] - self.embedding.dense], 1)
+        dense, levels = torch.split(weights, [self.embedding.dense, weights.shape[1] - self.embedding.dense], 1)
         dense = dense * self.embedding.gain.T
         return Folded(dense, levels.T.contiguous(), torch.addmm(self.bias, dense, self.embedding.centre, alpha=-1))
 
@@ -91,6 +91,6 @@ class Gain(nn.Module):
         if len(inputs.codes):
             sums += embedding_bag(inputs.codes.T, folded.levels, mode="sum", per_sample_weights=shares).T
         sums = sums.view(len(sums) // self.width, self.width, -1)
-        deep, exponents = sums.split([self.hidden, self.width - self.hidden], 1)
+        deep, exponents = torch.split(sums, [self.hidden, self.width - self.hidden], 1)
         products = exponents.clamp(-20.0, LARGEST_EXPONENT).exp() - 1
         return self.output.forward(torch.cat([deep.relu(), products], 1)).relu_()

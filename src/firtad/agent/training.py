@@ -38,8 +38,8 @@ class Trainer:
         self.agent, self.environment, self.learner = agent, environment, learner
         self.data, self.settings, self.generator = environment.data, environment.settings, environment.generator
         self.slow = copy.deepcopy(agent).requires_grad_(False)  # the target networks
-        self.pair = list(self.slow.parameters()), list(agent.parameters())
-        self.optimiser = AdamW(self.pair[1], self.settings.learning_rate, self.settings.weight_decay)
+        self.targets, self.parameters = list[Tensor](self.slow.parameters()), list[Tensor](agent.parameters())
+        self.optimiser = AdamW(self.parameters, self.settings.learning_rate, self.settings.weight_decay)
 
     def run(self, progress: Progress | None = None) -> Agent:
         """Returns the target networks: as a running average of the agent, they score more steadily than it does."""
@@ -71,7 +71,7 @@ class Trainer:
         weight = self.data.weight[:, None, drawn.row] * drawn.weight / self.settings.batch
         known = (drawn.row < self.data.known).float()[None, None]
         fields = (*self.data.inputs.take(drawn.row), keep, weight, drawn.action, targets, known)
-        return zip(*(values.split(self.settings.batch, -1) for values in fields), strict=True)
+        return zip(*(torch.split(values, self.settings.batch, -1) for values in fields), strict=True)
 
     def _update(
         self, numbers: Tensor, codes: Tensor, keep: Tensor, weight: Tensor, *rest: Tensor, alpha: float
@@ -81,11 +81,12 @@ class Trainer:
         state = gain.forward(Inputs(numbers, codes), gain.fold(weights), keep)
         loss = (self.learner.loss(self.agent, Lesson(state, *rest), alpha, self.generator) * weight).sum()
         if self.settings.sparsity:
-            strength = self.settings.sparsity * math.sqrt(gain.members / 4 / self.data.known)
+            # The norm spans the members, so it grows with the root of their number while the loss grows with all.
+            strength = self.settings.sparsity / 2 * math.sqrt(gain.members / self.data.known)
             loss = loss + strength * (weights.square().sum(0) + 1e-12).sqrt().sum()
         self.optimiser.descend(loss)
         with torch.no_grad():
-            torch._foreach_lerp_(self.pair[0], self.pair[1], self.settings.target_rate)  # the soft update
+            torch._foreach_lerp_(self.targets, self.parameters, self.settings.target_rate)  # the soft update
 
 
 def train(

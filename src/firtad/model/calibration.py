@@ -123,4 +123,4 @@ def attainable_rate(calibration: NDArray[np.float64], asked: float) -> tuple[flo
         return max(asked, 1 / (count + 1)), ["Most rows tie for the top score, so only a row above them is flagged."]
     cause = "the table is too small" if 2 / (count + 1) > asked else "too many rows tie for the top score"
     rate = min(best, 0.5)
-    return rate, [f"Rows are flagged at p <= {rate:.2g}, because {cause} for an alert rate of {asked:g}."]
+    return rate, [f"Rows are flagged at p <= {rate:.3g}, because {cause} for an alert rate of {asked:g}."]

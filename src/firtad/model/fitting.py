@@ -27,6 +27,7 @@ from firtad.tables.schema import Schema
 KEPT_ROWS = 1000
 """Of the unlabelled rows, and of the known anomalies, that a model keeps to give its reasons."""
 FOLDS = 8
+TRUSTED = 0.25
 NO_LABELS = "No anomaly is known, so rows are ranked by novelty alone."
 
 
@@ -52,11 +53,11 @@ def fit_model(
     taught = _taught(settings, len(chosen.known))
     with threads(1), torch.no_grad():  # these operations are too small to gain from more
         encoder = fit_encoder(*as_tensors(rows[chosen.unlabelled]), levels, settings)
-        learners = (None, None)
+        agent = forest = None
         if len(chosen.known):
             teaching = _Teaching(encoder, rows, chosen, taught, settings, seed)
-            learners = teaching.run(target, parts or Parts(), progress, workers)  # type: ignore[assignment]
-        scorer = Scorer(encoder, *learners)
+            agent, forest = teaching.run(target, parts or Parts(), progress, workers)
+        scorer = Scorer(encoder, agent, forest)
     unlabelled = Opinions(scorer, rows[chosen.calibration[:SAMPLE]])
     examples = Opinions(scorer, rows[chosen.known[:KEPT_ROWS]]) if len(chosen.known) else unlabelled
     with threads(1):
@@ -85,7 +86,7 @@ def _taught(settings: Settings, known: int) -> NDArray[np.bool_]:
 
 
 class _Teaching:
-    """Scout trees mark the unlabelled rows that look like hidden anomalies. Then agent and forest learn side by side."""
+    """Scout trees mark the unlabelled rows that look like hidden anomalies. Then the agent and the forest learn."""
 
     def __init__(
         self, encoder: Encoder, rows: Rows, chosen: Selection, taught: NDArray[np.bool_], settings: Settings, seed: int
@@ -108,7 +109,7 @@ class _Teaching:
         suspicion = grower.suspicion(workers)
         self.trust = (1 - suspicion / max(self.settings.forest.doubt, 2 * np.median(suspicion))).clip(0)
         with ThreadPoolExecutor(1) as pool:
-            forest = pool.submit(grower.forest, self.trust > 0.25, self.taught)
+            forest = pool.submit(grower.forest, self.trust > TRUSTED, self.taught)
             if workers == 1:
                 forest.result()
             return self._agent(device, parts, progress), forest.result()

@@ -18,6 +18,7 @@ VOTE_FLOOR = 0.02
 EXCESS_SLOPE = 2.5
 """A number 100 times beyond its range counts like a tail probability of 100 ** -2.5."""
 FADE = 12.0
+"""Holds the excess down until a number is e times beyond its range, which ordinary new rows can be."""
 NOVELTY_IN_REFERRAL = 0.15
 REFERRAL_RAMP = 0.1
 
