@@ -1,4 +1,4 @@
-"""The only home of defaults. They follow from the preset, the effort and the label count, and from nothing else."""
+"""The only home of defaults. They follow from the preset, the effort, and a table's counts of rows and labels."""
 
 import math
 from dataclasses import dataclass, replace
@@ -62,6 +62,7 @@ class Forest:
     depth: int = 12
     leaf: int = 3
     ratio: int = 20  # unlabelled rows for each known anomaly, in a tree's bag
+    large_ratio: int = 100  # the same on a large table, where hidden anomalies are usually rarer
     bag: int = 4000  # the most unlabelled rows in a bag
     breadth: float = 2.0  # splits tried at a node, over the root of the feature count
     doubt: float = 0.4  # the scouts' vote at which an unlabelled row stops counting as normal
@@ -106,10 +107,11 @@ def settings_for(preset: str = "default", effort: int = 1, alert_rate: float = A
     base = replace(PAPER if preset == "paper" else Settings(), alert_rate=float(alert_rate))
     if base.forest is None:
         return replace(base, training=replace(base.training, updates=base.training.updates * effort))
+    grown = {name: getattr(base.forest, name) * effort for name in ("trees", "large_ratio", "bag", "referred")}
     return replace(
         base,
         network=replace(base.network, members=base.network.members * effort),
-        forest=replace(base.forest, trees=base.forest.trees * effort, scouts=base.forest.scouts * effort),
+        forest=replace(base.forest, **grown),
         unlabelled=base.unlabelled * effort,
     )
 
@@ -135,8 +137,8 @@ def scaled(settings: Settings, labels: int, rows: int) -> Settings:
             trees=turn * math.ceil(forest.trees * 0.25 ** (large * (1 - 0.75 * many)) / turn),
             depth=round(forest.depth * 1.5**many),
             doubt=forest.doubt * 2**some,
-            ratio=round(forest.ratio * 5**large),
-            referred=forest.referred * 0.1**large,
+            ratio=round(forest.ratio * (forest.large_ratio / forest.ratio) ** large),
+            referred=min(1, forest.referred * min(1, max(0.1**large, 100 * labels / rows))),
         )
     return replace(
         settings,
