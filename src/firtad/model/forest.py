@@ -7,6 +7,9 @@ from torch import Tensor, nn
 
 from firtad.agent.embedding import Inputs
 
+WALKERS = 100_000
+"""Pairs of a tree and a row that are walked at once. More would not stay in cache."""
+
 
 class ForestShape(NamedTuple):
     trees: int
@@ -38,6 +41,11 @@ class Forest(nn.Module):
     def forward(self, inputs: Inputs) -> Tensor:
         """[trees, rows]: the share of known anomalies in the leaf that each row reaches."""
         table = features(inputs, self.indicator_line, self.indicator_code)
+        if torch.compiler.is_exporting():
+            return self._walk(table)
+        return torch.cat([self._walk(block) for block in torch.split(table, max(1, WALKERS // self.shape.trees))], 1)
+
+    def _walk(self, table: Tensor) -> Tensor:
         rows, width = table.shape
         starts = torch.arange(rows, dtype=torch.int32, device=table.device) * width
         node = self.roots[:, None].expand(-1, rows).flatten()
