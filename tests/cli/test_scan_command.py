@@ -167,7 +167,7 @@ def test_score_loads_only_what_it_needs(demo, firtad):
     assert not modules_loaded_by("score m.firtad claims.csv --out a.csv") & {"sklearn", "pandas", "fastapi"}
 
 
-@pytest.mark.xfail(reason="the forest grows its trees with scikit-learn, which imports pandas", raises=AssertionError)
-def test_scan_loads_only_what_it_needs(demo):
+def test_scan_loads_no_extra_and_not_torchs_compiler(demo):
+    """scikit-learn grows the trees, and itself imports pandas where that is installed."""
     loaded = modules_loaded_by(f"{SCAN} --top 1 --out a.xlsx --report a.html")
-    assert not loaded & {"sklearn", "pandas", "matplotlib", "fastapi"}
+    assert not loaded & {"matplotlib", "fastapi", "onnx", "pyspark", "sympy"}
