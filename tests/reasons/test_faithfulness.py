@@ -8,7 +8,7 @@ from firtad.settings import settings_for
 
 PLANTED = 0.9
 REAL = ["thyroid", "bank_marketing", "census", "nsl_kdd", "creditcard", "machines", "satellite", "internetads"]
-SPREAD_OUT = ["nsl_kdd", "creditcard", "satellite"]
+SPREAD_OUT = ["nsl_kdd", "satellite"]
 """These can miss the margin that the others meet, as docs/reasons.md says."""
 
 
