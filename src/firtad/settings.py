@@ -68,6 +68,7 @@ class Forest:
     doubt: float = 0.4  # the scouts' vote at which an unlabelled row stops counting as normal
     weight: float = 0.65  # the forest's share of the opinion, until there are labels enough to measure the best one
     referred: float = 0.4  # the share of rows, highest first, on which the agent asks the forest
+    missed: float = 0.05  # the most of the forest's strong votes, by their cubes, that may fall on the other rows
 
 
 @dataclass(frozen=True)
@@ -138,6 +139,7 @@ def scaled(settings: Settings, labels: int, rows: int) -> Settings:
             depth=round(forest.depth * 1.5**many),
             doubt=forest.doubt * 2**some,
             ratio=round(forest.ratio * (forest.large_ratio / forest.ratio) ** large),
+            missed=forest.missed * 5**large,
             referred=min(1, forest.referred * min(1, max(0.1**large, 100 * labels / rows))),
         )
     return replace(

@@ -1,5 +1,7 @@
 """The firtad command: arguments and printing only. Heavy imports stay inside the commands, so that help is quick."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -27,6 +29,9 @@ for command in (scan, score, review, serve, export, example, bench):
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if arguments is None:  # the process is ours: spare it a second of collecting among PyTorch's imported objects
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="firtad")
     except FirtadError as error:

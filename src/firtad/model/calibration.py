@@ -15,8 +15,6 @@ from firtad.settings import Settings
 from firtad.tables.rows import Rows
 
 SAMPLE = 4096
-MISSED = 0.05
-"""The share of the forest's strong votes, measured by their cubes, that may fall on rows that are not referred."""
 LABELS_TO_WEIGH = 50
 TRUST = 2.0
 TOP_SHARE = 0.02
@@ -80,18 +78,18 @@ def calibrate(
 
     weigh(0.0)
     if settings.forest:
-        scorer.referral = _referral(scorer, unlabelled, settings.forest.referred)
+        scorer.referral = _referral(scorer, unlabelled, settings.forest.referred, settings.forest.missed)
         weigh(_best_share(merit, settings.forest.weight, taught.shape[1] if folds else 0))
     scorer.novelty_weight = torch.tensor(math.log(settings.novelty) if settings.novelty else -1e3)
     scorer.likeness_tail.fit(unlabelled.likeness())
     return _held_out(folds, known.scores, unlabelled.scores)
 
 
-def _referral(scorer: Scorer, unlabelled: Opinions, share: float) -> Tensor:
+def _referral(scorer: Scorer, unlabelled: Opinions, share: float, most_missed: float) -> Tensor:
     """The limit that refers `share` of the rows, or more if the forest suspects rows that the agent does not."""
     suspicion, order = scorer.suspicion(unlabelled.agents[: scorer.screeners].mean(0), unlabelled.encoded).sort()
     missed = unlabelled.votes.mean(0)[order].pow(3).cumsum(0)
-    lowest = min(int((1 - share) * len(order)), int((missed < MISSED * missed[-1]).sum()))
+    lowest = min(int((1 - share) * len(order)), int((missed < most_missed * missed[-1]).sum()))
     return suspicion[min(lowest, len(order) - 1)] - REFERRAL_RAMP / 2
 
 
