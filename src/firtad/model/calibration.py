@@ -90,7 +90,7 @@ def _referral(scorer: Scorer, unlabelled: Opinions, share: float, most_missed: f
     suspicion, order = scorer.suspicion(unlabelled.agents[: scorer.screeners].mean(0), unlabelled.encoded).sort()
     missed = unlabelled.votes.mean(0)[order].pow(3).cumsum(0)
     lowest = min(int((1 - share) * len(order)), int((missed < most_missed * missed[-1]).sum()))
-    return suspicion[min(lowest, len(order) - 1)] - REFERRAL_RAMP / 2
+    return suspicion[min(lowest, len(order) - 1)] - REFERRAL_RAMP * share  # so that rows tied at the limit pass
 
 
 def _held_out(folds: Sequence[tuple[Tensor, Tensor]], known: Judge, unlabelled: Judge) -> NDArray[np.float64]:
