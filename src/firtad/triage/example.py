@@ -54,7 +54,7 @@ def _honest(random: np.random.Generator) -> pl.DataFrame:
     incident, vehicle_age = pick([*_COST], [42, 24, 18, 10, 6]), random.gamma(3, 2.2, CLAIMS).astype(int)
     value = random.lognormal(10.2, 0.35, CLAIMS) * 0.89**vehicle_age
     amount = np.array([_COST[name] for name in incident]) * random.lognormal(0, 0.5, CLAIMS) * (value / 13_000) ** 0.4
-    days = np.sort(np.busday_offset("2025-01-06", random.integers(0, 250, CLAIMS)))
+    days = np.sort(np.busday_offset(np.datetime64("2025-01-06"), random.integers(0, 250, CLAIMS)))
     crash = incident == "collision"
     return pl.DataFrame(
         {

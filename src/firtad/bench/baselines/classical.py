@@ -64,6 +64,6 @@ def bagged_trees(task: Task) -> Scorer:
 
     def score(rows: Rows) -> np.ndarray:
         matrix = task.matrix(rows)
-        return np.mean([forest.predict_proba(matrix)[:, 1] for forest in forests], axis=0)
+        return np.asarray(np.mean([forest.predict_proba(matrix)[:, 1] for forest in forests], axis=0))
 
     return score
