@@ -20,7 +20,7 @@ from firtad.model.fitting import fit_model
 from firtad.settings import Settings, settings_for
 from firtad.tables.rows import Rows
 
-QUICK_ROWS, QUICK_UPDATES = 1500, 20
+QUICK_ROWS, QUICK_UPDATES = 1500, 300
 UNSEEN = 0
 """A baseline reads a category that its training rows lack as an empty cell."""
 
@@ -51,7 +51,8 @@ class Firtad:
     parts: Parts = field(default_factory=Parts)
 
     def fit(self, case: Case, seed: int, size: Size) -> Scorer:
-        settings = (self.changed(updates=QUICK_UPDATES) if size == "quick" else self).settings
+        shortened = self.changed(updates=min(QUICK_UPDATES, self.settings.training.updates))
+        settings = (shortened if size == "quick" else self).settings
         model = fit_model(case.schema, case.rows[0], case.known, settings=settings, seed=seed, parts=self.parts)
         return lambda rows: model.assess(rows).score
 
