@@ -89,11 +89,8 @@ class Trainer:
             torch._foreach_lerp_(self.targets, self.parameters, self.settings.target_rate)  # the soft update
 
 
-def train(
-    agent: Agent, data: Dataset, settings: Training, penalty: float, seed: int, parts: Parts, progress: Progress | None
-) -> Agent:
+def train(agent: Agent, data: Dataset, settings: Training, seed: int, parts: Parts, progress: Progress | None) -> Agent:
     generator = torch.Generator(data.weight.device).manual_seed(seed)
+    environment = Environment(data, settings, agent.penalty, generator, parts.sampler)
     with torch.enable_grad():
-        return Trainer(agent, Environment(data, settings, penalty, generator, parts.sampler), parts.learner).run(
-            progress
-        )
+        return Trainer(agent, environment, parts.learner).run(progress)

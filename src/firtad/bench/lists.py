@@ -7,19 +7,17 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from sklearn.metrics import average_precision_score
 
 from firtad.bench.cases import Case
 from firtad.bench.datasets import Source, folder_sources
-from firtad.bench.loop import whole_table
+from firtad.bench.loop import scan_order, whole_table
 from firtad.bench.methods import BASELINES
 from firtad.bench.study import Job, Options, Row, Size, Study
 from firtad.bench.summary import pivot
 from firtad.model.fitted import Assessment
 from firtad.model.fitting import fit_model
 from firtad.settings import EXPLORE, TOP
-from firtad.triage.ranking import list_order, with_assessment
 
 LABELS = (0, 1, 2, 5, 30)
 SHARES = sorted({0, EXPLORE, 0.1, 0.2})
@@ -40,13 +38,16 @@ def _precision(source: Source, labels: int, seed: int, size: Size) -> Sequence[R
     truth, ours = case.truth[~case.known], _assess(case, seed)
     rival = "bagged-trees" if labels else "iForest"
     theirs = BASELINES[rival].fit(case, seed, size)(case.rows[0][~case.known])
-    lists = {"firtad": (ours.score, _listed(ours, EXPLORE)), rival: (theirs, np.argsort(-theirs, kind="stable")[:TOP])}
+    lists = {
+        "firtad": (ours.score, scan_order(ours, TOP, EXPLORE)),
+        rival: (theirs, np.argsort(-theirs, kind="stable")[:TOP]),
+    }
     rows: list[dict[str, str | float]] = [
         {"method": name, "found": int(truth[listed].sum()), "auc_pr": float(average_precision_score(truth, scores))}
         for name, (scores, listed) in lists.items()
     ]
     if labels == LABELS[-1]:
-        rows[0]["shared"] = len(np.intersect1d(lists["firtad"][1], _listed(_assess(case, seed + 1), EXPLORE)))
+        rows[0]["shared"] = len(np.intersect1d(lists["firtad"][1], scan_order(_assess(case, seed + 1), TOP, EXPLORE)))
     return rows
 
 
@@ -59,7 +60,7 @@ def _other_kinds(source: Source, seed: int, size: Size) -> Sequence[Row]:
         known = family & (family.cumsum() <= 30)
         assessment, truth, family = _assess(replace(case, known=known), seed), case.truth[~known], family[~known]
         for share in SHARES:
-            listed = _listed(assessment, share)
+            listed = scan_order(assessment, TOP, share)
             found, others = truth[listed].sum(), (truth & ~family)[listed].sum()
             rows.append({"explore": str(share), "found": int(found), "other_kinds": int(others)})
     return rows
@@ -67,11 +68,6 @@ def _other_kinds(source: Source, seed: int, size: Size) -> Sequence[Row]:
 
 def _assess(case: Case, seed: int) -> Assessment:
     return fit_model(case.schema, case.rows[0], case.known, seed=seed).assess(case.rows[0][~case.known])
-
-
-def _listed(assessment: Assessment, explore: float) -> NDArray[np.intp]:
-    marks = pl.DataFrame({"key": "", "content": 0, "row": np.arange(len(assessment.score))})
-    return list_order(with_assessment(marks, assessment), TOP, explore)[0]
 
 
 def _report(rows: pl.DataFrame, out: Path) -> str:

@@ -9,12 +9,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from firtad.bench.cases import Case
+from firtad.bench.cases import FEWEST, Case
 from firtad.bench.datasets import Source, folder_sources, load
 from firtad.bench.methods import BASELINES, QUICK_ROWS
 from firtad.bench.study import Job, Options, Row, Size, Study
 from firtad.bench.summary import pivot
 from firtad.errors import FirtadError
+from firtad.model.fitted import Assessment
 from firtad.model.fitting import fit_model
 from firtad.settings import EXPLORE
 from firtad.triage.ranking import list_order, with_assessment
@@ -29,10 +30,16 @@ def whole_table(source: Source, known: int, seed: int, size: Size) -> Case:
     table, random = load(source), np.random.default_rng(seed)
     order = random.permutation(len(table.truth))[: QUICK_ROWS if size == "quick" else None]
     frame, truth = table.features[order], table.truth[order]
-    if truth.sum() < 4:
-        raise FirtadError(f"{source.files[0]} has too few anomalies: this study needs at least 4.")
+    if truth.sum() < FEWEST:
+        raise FirtadError(f"{source.files[0]} has too few anomalies: this study needs at least {FEWEST}.")
     given = truth & (truth.cumsum() <= min(known, truth.sum() // 2))
     return Case(frame, given, frame[:0], truth, table.kind[order], ())
+
+
+def scan_order(assessment: Assessment, top: int, explore: float) -> NDArray[np.intp]:
+    """The positions of the rows that a scan would list. Ties go by position."""
+    marks = pl.DataFrame({"key": "", "content": 0, "row": np.arange(len(assessment.score))})
+    return list_order(with_assessment(marks, assessment), top, explore)[0]
 
 
 def _jobs(options: Options) -> Iterator[Job]:
@@ -59,8 +66,7 @@ def _review(source: Source, method: str, seed: int, size: Size) -> Sequence[Row]
 def _firtad(case: Case, seed: int, explore: float, known: Mask, cleared: Mask, top: int) -> NDArray[np.intp]:
     rows, unknown = case.rows[0], np.flatnonzero(~known & ~cleared)
     model = fit_model(case.schema, rows, known, cleared, seed=seed)
-    marks = pl.DataFrame({"key": "", "content": 0, "row": unknown})
-    return unknown[list_order(with_assessment(marks, model.assess(rows[unknown])), top, explore)[0]]
+    return unknown[scan_order(model.assess(rows[unknown]), top, explore)]
 
 
 def _trees(case: Case, seed: int, size: Size, known: Mask, cleared: Mask, top: int) -> NDArray[np.intp]:

@@ -123,4 +123,4 @@ class _Teaching:
         weight[:, : self.known] = torch.from_numpy(self.taught / self.taught.mean(1, keepdims=True))
         weight[:, first:] = torch.from_numpy(self.trust)
         data = Dataset(Inputs(*(part.to(device) for part in self.inputs)), self.known, self.cleared, weight.to(device))
-        return train(agent.to(device), data, settings.training, penalty, self.seed, parts, progress).cpu()
+        return train(agent.to(device), data, settings.training, self.seed, parts, progress).cpu()
