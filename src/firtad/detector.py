@@ -15,13 +15,14 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from firtad.errors import FirtadError, FirtadWarning
+from firtad.features.rows import Rows
+from firtad.fitting.fit import fit_model
+from firtad.model.devices import device_named
 from firtad.model.fitted import Assessment, Model
-from firtad.model.fitting import device_named, fit_model
 from firtad.model.storage import load_model, save_model
 from firtad.model.threads import threads
-from firtad.settings import ALERT_RATE, settings_for
-from firtad.tables.labels import known_mask, marked_rows
-from firtad.tables.rows import Rows
+from firtad.settings import ALERT_RATE, checked_seed, settings_for
+from firtad.tables.columns.labels import known_mask, marked_rows
 from firtad.tables.schema import infer_schema
 
 DRIFT_ROWS, DRIFT_SAMPLE = 200, 2000
@@ -76,7 +77,7 @@ class Detector(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         known = np.zeros(len(rows), bool) if y is None else _one_each(known_mask(y, self.anomaly), rows, "y")
         checked = None if cleared is None else _one_each(marked_rows(cleared), rows, "cleared")
         state = self.random_state
-        seed = int(state) if isinstance(state, Integral) else check_random_state(state).randint(2**31)
+        seed = checked_seed(state if isinstance(state, Integral) else check_random_state(state).randint(2**31))
         with threads(self.n_jobs):
             model = fit_model(schema, rows, known, checked, settings=settings, seed=seed, device=self.device)
         _warn([*schema.notes, *model.notes])
@@ -114,8 +115,7 @@ class Detector(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     @classmethod
     def from_model(cls, model: Model, *, device: str = "cpu", n_jobs: int | None = None) -> Self:
         model.scorer.to(device_named(device))
-        preset = "paper" if model.scorer.encoder.shape.bins else "default"
-        return cls(preset=preset, alert_rate=model.alert_rate, device=device, n_jobs=n_jobs)._adopt(model)
+        return cls(preset=model.preset, alert_rate=model.alert_rate, device=device, n_jobs=n_jobs)._adopt(model)
 
     def _adopt(self, model: Model) -> Self:
         self.model_ = model

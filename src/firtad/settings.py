@@ -1,8 +1,8 @@
-"""The only home of defaults. They follow from the preset, the effort, and a table's counts of rows and labels."""
+"""The presets, and the checks of what users may set. `fitting/schedule.py` adapts the default to a table."""
 
-import math
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
+from typing import Any, Literal
 
 from firtad.errors import FirtadError
 
@@ -11,7 +11,8 @@ TOP = 100
 EXPLORE = 0.05
 """The share of a scan's list that is kept for unusual rows."""
 ALERT_RATE = 0.01
-FINE_KNOTS = (0.002, 0.03, 0.12, 0.3, 0.5, 0.7, 0.88, 0.97, 0.998)
+
+Preset = Literal["default", "paper"]
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Training:
 
 
 @dataclass(frozen=True)
-class Forest:
+class Trees:
     """The trees that teach and advise the agent."""
 
     scouts: int = 64  # trees that mark likely hidden anomalies before training
@@ -73,18 +74,23 @@ class Forest:
 
 @dataclass(frozen=True)
 class Settings:
+    preset: Preset = "default"  # the name under which a model is saved; it switches nothing
+    scheduled: bool = True  # whether the other settings follow from the counts of labels and rows
     network: Network = Network()
     training: Training = Training()
-    forest: Forest | None = Forest()
+    forest: Trees | None = Trees()
     bins: int = 0  # numbers become this many categories; with none, they stay numbers
     knots: tuple[float, ...] = (0.005, 0.15, 0.5, 0.85, 0.995)  # quantiles at which a number's embedding may bend
     novelty: float = 0.02  # the weight of novelty in the score
+    out_of_range: bool = True  # whether a number far beyond its training range raises the score by itself
     unlabelled: int = 20_000  # the most unlabelled rows that training draws from
     calibration: int = 4096  # unlabelled rows kept from training, if that is under a fifth of them
     alert_rate: float = ALERT_RATE
 
 
 PAPER = Settings(
+    preset="paper",
+    scheduled=False,
     network=Network(members=1, dimension=16, hidden=32, units=8, state=32, critic_hidden=32),
     training=Training(
         updates=500, learning_rate=0.003, sparsity=0, dropout=0.4, replay_rounds=10, target_rate=0.05,
@@ -93,6 +99,7 @@ PAPER = Settings(
     forest=None,
     bins=16,
     novelty=0,
+    out_of_range=False,
     unlabelled=300_000,
 )  # fmt: skip
 
@@ -117,42 +124,7 @@ def settings_for(preset: str = "default", effort: int = 1, alert_rate: float = A
     )
 
 
-def scaled(settings: Settings, labels: int, rows: int) -> Settings:
-    """The default's settings for a table. With few labels the enemy is memorising them; with many, stopping short."""
-    if settings.bins:
-        return settings
-    training, forest = settings.training, settings.forest
-    some, many, scarce = _between(labels, 20, 150), _between(labels, 100, 1200), 1 - _between(labels, 1, 5)
-    training = replace(
-        training,
-        sparsity=training.sparsity * 0.2**some,
-        dropout=training.dropout * 0.4**some * 0.3**many,
-        updates=round(training.updates * 3.3**many),
-        batch=round(training.batch * 4**many),
-    )
-    if forest:
-        large, turn = _between(rows, 30_000, 200_000), 2 * settings.network.members
-        forest = replace(
-            forest,
-            scouts=round(forest.scouts * 0.5**large),
-            trees=turn * math.ceil(forest.trees * 0.25 ** (large * (1 - 0.75 * many)) / turn),
-            depth=round(forest.depth * 1.5**many),
-            doubt=forest.doubt * 2**some,
-            ratio=round(forest.ratio * (forest.large_ratio / forest.ratio) ** large),
-            missed=forest.missed * 5**large,
-            referred=min(1, forest.referred * min(1, max(0.1**large, 100 * labels / rows))),
-        )
-    return replace(
-        settings,
-        network=replace(settings.network, screening=0.25) if forest and rows >= 100_000 else settings.network,
-        training=training,
-        forest=forest,
-        knots=FINE_KNOTS if many > 0.1 else settings.knots,
-        unlabelled=round(settings.unlabelled * 5**many),
-        novelty=settings.novelty * 5**scarce * 0.25**many,
-    )
-
-
-def _between(count: int, low: int, high: int) -> float:
-    """From 0 at `low` to 1 at `high`, on a log scale."""
-    return math.log(min(max(count, low), high) / low, high / low)
+def checked_seed(seed: Any) -> int:
+    if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**63:
+        raise FirtadError(f"The seed (--seed) must be a whole number from 0 to 2**63 - 1, not {seed!r}.")
+    return int(seed)

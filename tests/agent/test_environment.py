@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 import torch
 
-from firtad.agent.embedding import Inputs
 from firtad.agent.environment import Dataset, Environment
 from firtad.agent.replay import Replay
+from firtad.model.inputs import Inputs
 from firtad.settings import Training
 
 KNOWN, SPARSE = 10, 100

@@ -8,9 +8,9 @@ import torch
 from scipy import stats
 
 from firtad.agent import rewards, sac
-from firtad.agent.embedding import Inputs, Layout
 from firtad.agent.optimiser import AdamW
 from firtad.agent.training import penalty_for
+from firtad.model.inputs import Inputs, InputShape
 from firtad.settings import PAPER, Network
 
 
@@ -65,7 +65,7 @@ def test_the_action_is_logit_normal(seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_folded_gain_equals_embeddings_multiplied_one_by_one(seed):
     generator, shape = torch.Generator().manual_seed(seed), Network(members=2, dimension=3, units=2, order=2)
-    gain = sac.Agent(Layout(2, 0, [3, 4]), shape, 0.3, generator).gain.requires_grad_(False)
+    gain = sac.Agent(InputShape(2, 0, [3, 4]), shape, 0.3, generator).gain.requires_grad_(False)
     numbers, codes = torch.tensor([[0.5], [-1.0]]), torch.tensor([[1], [3 + 2]])
     state = gain(Inputs(numbers, codes), gain.fold())
     for member, vectors in enumerate(gain.embedding.vectors):
@@ -79,7 +79,7 @@ def test_folded_gain_equals_embeddings_multiplied_one_by_one(seed):
 @pytest.mark.parametrize("critic_hidden", [0, 8])
 def test_the_actors_loss_moves_neither_gain_nor_the_critics(critic_hidden):
     generator = torch.Generator().manual_seed(0)
-    agent = sac.Agent(Layout(2, 0, []), Network(critic_hidden=critic_hidden), 0.3, generator)
+    agent = sac.Agent(InputShape(2, 0, []), Network(critic_hidden=critic_hidden), 0.3, generator)
     state = torch.rand(4, 16, 5, generator=generator)
     action, log_density = agent.sample(state, generator)
     sac.actor_loss(sac.frozen_values(agent, state, action), log_density, 0.3).sum().backward()

@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from firtad.bench.published import CENSUS_COLUMNS, NSL_KDD_COLUMNS
+from firtad.bench.harness.published import CENSUS_COLUMNS, NSL_KDD_COLUMNS
 
 
 @pytest.fixture(scope="session")

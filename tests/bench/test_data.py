@@ -5,10 +5,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from firtad.bench.cases import Recipe, make_case
-from firtad.bench.datasets import folder_sources, load, paper_source, paper_sources
-from firtad.bench.published import PUBLISHED
-from firtad.bench.study import Options
+from firtad.bench.harness.cases import Recipe, make_case
+from firtad.bench.harness.datasets import folder_sources, load, paper_source, paper_sources
+from firtad.bench.harness.published import PUBLISHED
+from firtad.bench.harness.study import Options
 from firtad.errors import FirtadError
 
 

@@ -1,7 +1,7 @@
 import polars as pl
 
-from firtad.bench.runner import run_study, study_named
-from firtad.bench.study import Options
+from firtad.bench.harness.runner import run_study, study_named
+from firtad.bench.harness.study import Options
 
 
 def test_lists_counts_the_anomalies_that_a_scan_finds(planted, tmp_path):

@@ -5,16 +5,16 @@ import pytest
 import torch
 from sklearn.metrics import roc_auc_score
 
-from firtad.bench.ablation import BASES, variants
 from firtad.bench.baselines.dplan import QNetwork
 from firtad.bench.baselines.inputs import INPUTS
 from firtad.bench.baselines.task import CAPS
-from firtad.bench.cases import Recipe, make_case
-from firtad.bench.datasets import folder_sources
+from firtad.bench.harness.cases import Recipe, make_case
+from firtad.bench.harness.datasets import folder_sources
+from firtad.bench.harness.study import Options
 from firtad.bench.methods import BASELINES
-from firtad.bench.study import Options
+from firtad.bench.studies.ablation import BASES, variants
 from firtad.bench.variants import anomaly_biased
-from firtad.tables.rows import Rows
+from firtad.features.rows import Rows
 
 UNSUPERVISED = ("iForest", "CBLOF")
 

@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 import torch
 
-from firtad.bench.runner import run_study
-from firtad.bench.study import Job, Options, Study
-from firtad.bench.summary import markdown_table, pivot
+from firtad.bench.harness.runner import run_study
+from firtad.bench.harness.study import Job, Options, Study
+from firtad.bench.harness.summary import markdown_table, pivot
 from firtad.errors import FirtadError
 
 

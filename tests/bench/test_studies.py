@@ -1,11 +1,11 @@
 import polars as pl
 import pytest
 
-from firtad.bench.comparison import best_inputs
+from firtad.bench.harness.runner import study_named
+from firtad.bench.harness.study import Options
 from firtad.bench.methods import PRESETS
-from firtad.bench.runner import study_named
-from firtad.bench.search import CHOSEN, START
-from firtad.bench.study import Options
+from firtad.bench.studies.comparison import best_inputs
+from firtad.bench.studies.search import CHOSEN, START
 from firtad.cli import main
 
 

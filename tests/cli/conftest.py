@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from firtad.cli import main
-from firtad.triage.example import write_example
+from firtad.examples.claims import write_example
 
 
 @pytest.fixture(scope="session")

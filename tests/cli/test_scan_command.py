@@ -145,7 +145,7 @@ def test_the_example_is_repeatable_and_spares_the_users_files(demo, firtad):
 
 
 def test_a_missing_extra_is_named(demo, firtad, monkeypatch):
-    monkeypatch.delitem(sys.modules, "firtad.triage.review_app", raising=False)
+    monkeypatch.delitem(sys.modules, "firtad.review.app", raising=False)
     monkeypatch.setitem(sys.modules, "fastapi", None)
     assert "[serve]" in firtad("review claims.csv --id claim_id --verdicts v.csv --port 0", 2).err
 

@@ -9,8 +9,8 @@ import pytest
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from firtad import Detector
-from firtad.bench.cluster import local_cluster
-from firtad.bench.serving import served
+from firtad.bench.studies.cluster import local_cluster
+from firtad.bench.studies.serving import served
 from firtad.cli import main
 
 

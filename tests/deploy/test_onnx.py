@@ -13,9 +13,9 @@ import pytest
 import firtad
 from firtad import FirtadError
 from firtad.cli import main
-from firtad.deploy import onnx_file as exporting
-from firtad.deploy.onnx_scorer import RAW_SCORE, scorer_graph
-from firtad.model.fitting import fit_model
+from firtad.deploy.onnx import export as exporting
+from firtad.deploy.onnx.scorer import RAW_SCORE, scorer_graph
+from firtad.fitting.fit import fit_model
 from firtad.settings import settings_for
 from firtad.tables.schema import infer_schema
 

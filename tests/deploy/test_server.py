@@ -10,10 +10,10 @@ from fastapi.testclient import TestClient
 
 from firtad import Detector, FirtadError, FirtadWarning
 from firtad.cli import main
-from firtad.deploy.access import Access, read_token
-from firtad.deploy.api import MOST_BYTES, MOST_EXPLAINED, MOST_ROWS, Columns, Scored
-from firtad.deploy.pooling import Pool
-from firtad.deploy.server import MOST_WAITING, scoring_app
+from firtad.deploy.http.access import Access, read_token
+from firtad.deploy.http.api import MOST_BYTES, MOST_EXPLAINED, MOST_ROWS, Columns, Scored
+from firtad.deploy.http.pooling import Pool
+from firtad.deploy.http.server import MOST_WAITING, scoring_app
 from firtad.reasons.explainer import Explainer
 
 TOKEN = "a-token-for-tests-only"

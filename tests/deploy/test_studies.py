@@ -2,7 +2,7 @@ import asyncio
 
 import polars as pl
 
-from firtad.bench import cluster, serving
+from firtad.bench.studies import cluster, serving
 
 
 def test_the_load_counts_every_request_and_every_wrong_answer(running, detector, fresh):

@@ -8,8 +8,9 @@ import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from firtad import Detector, FirtadWarning
-from firtad.model.fitting import fit_model
-from firtad.settings import PAPER, Settings, scaled
+from firtad.fitting.fit import fit_model
+from firtad.fitting.schedule import scaled
+from firtad.settings import PAPER, Settings
 from firtad.tables.schema import infer_schema
 
 pytestmark = pytest.mark.filterwarnings("ignore:Column .* (has shifted|in training):firtad.FirtadWarning")

@@ -5,8 +5,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from firtad.fitting.fit import fit_model
 from firtad.model.fitted import Model
-from firtad.model.fitting import fit_model
 from firtad.reasons.explainer import Explainer
 from firtad.tables.schema import infer_schema
 

@@ -5,9 +5,10 @@ import numpy as np
 import polars as pl
 import pytest
 
+from firtad.features.number import NumberFeature, number
 from firtad.reasons.explainer import ORDINARY, Explainer
-from firtad.reasons.figures import number, rank, share, short
-from firtad.tables.schema import NumberFeature
+from firtad.reasons.shares import rank, share
+from firtad.tables.cells.text import short
 
 USUAL = {"note": "", "amount": 400, "weight": 50, "meter": 7e9, "built": 2005, "shop": "North", "gift": "N"}
 USUAL["opened"] = datetime(2025, 3, 4, 12)

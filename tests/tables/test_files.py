@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from firtad.errors import FirtadError
-from firtad.tables import textfile
+from firtad.tables.files import textfile
 from firtad.tables.reading import read_batches, read_table
 
 HEADER = ("id", "city", "amount")
@@ -73,7 +73,9 @@ def test_file_names(read, name):
 @pytest.mark.parametrize(
     ("encoding", "words"),
     [
-        ("cp1252", ["12.50 €", "£3", "9 °C"]),
+        ("cp1252", ["Müller", "José Peña", "it\u2019s"]),
+        ("cp932", ["東京", "東京", "東京"]),
+        ("utf-8", ["é", "€5", "¤¤§§±"]),
         ("cp1251", ["Москва", "Новосибирск", "Казань"]),
         ("cp932", ["東京の支店", "おおさか", "サッポロ"]),
         ("gb18030", ["北京分公司", "上海市", "广州的客户"]),

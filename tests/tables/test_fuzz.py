@@ -9,11 +9,11 @@ import polars as pl
 import pytest
 
 from firtad.errors import FirtadError
-from firtad.tables import delimited
+from firtad.features.rows import Rows
+from firtad.tables.cells.text import spell
+from firtad.tables.files import delimited
 from firtad.tables.reading import read_table
-from firtad.tables.rows import Rows
 from firtad.tables.schema import infer_schema
-from firtad.tables.text import spell
 
 PIECES = [
     "1",

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pytest
 
 from firtad.errors import FirtadError
-from firtad.tables.ids import id_keys, match_ids, read_ids
-from firtad.tables.labels import known_mask
-from firtad.tables.writing import write_table
+from firtad.tables.columns.ids import id_keys, match_ids, read_ids
+from firtad.tables.columns.labels import known_mask
+from firtad.tables.files.writing import write_table
 
 
 @pytest.mark.parametrize(

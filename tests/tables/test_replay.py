@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 
 from firtad.errors import FirtadError
-from firtad.tables.rows import MISSING, OTHER, Rows
+from firtad.features.rows import MISSING, OTHER, Rows
 from firtad.tables.schema import Schema, infer_schema
 
 N = 300

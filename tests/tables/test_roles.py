@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from firtad.errors import FirtadError
-from firtad.tables.rows import MISSING, OTHER
+from firtad.features.rows import MISSING, OTHER
 from firtad.tables.schema import infer_schema
 
 N = 2000

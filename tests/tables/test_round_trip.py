@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from firtad.tables import textfile
+from firtad.tables.files import textfile
 from firtad.tables.reading import read_table
 from firtad.tables.schema import infer_schema
 

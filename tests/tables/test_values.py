@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from firtad.tables.dates import number_as_date, read_date, read_iso_dates
-from firtad.tables.numbers import read_number, read_plain_numbers
-from firtad.tables.text import normalise
+from firtad.tables.cells.dates import number_as_date, read_date, read_iso_dates
+from firtad.tables.cells.numbers import read_number, read_plain_numbers
+from firtad.tables.cells.text import normalise
 
 
 def seconds(*parts):

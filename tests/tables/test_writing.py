@@ -10,9 +10,9 @@ import polars as pl
 import pytest
 
 from firtad.errors import FirtadError
-from firtad.tables.formulas import guard_column, unguard_column
+from firtad.tables.files.formulas import guard_column, unguard_column
+from firtad.tables.files.writing import unguard, write_table
 from firtad.tables.reading import read_table
-from firtad.tables.writing import unguard, write_table
 
 SUFFIXES = ["csv", "tsv", "jsonl", "parquet", "xlsx", "csv.gz"]
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", " =1", "'=1", "-inf"]
@@ -110,7 +110,7 @@ FULL_DISK = """
 import resource, sys
 import numpy, polars
 from firtad.errors import FirtadError
-from firtad.tables.writing import write_table
+from firtad.tables.files.writing import write_table
 resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))
 for path in sys.argv[1:]:
     try:

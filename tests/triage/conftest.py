@@ -1,7 +1,7 @@
 import pytest
 
 import firtad
-from firtad.triage.example import synthetic_claims
+from firtad.examples.claims import synthetic_claims
 
 
 @pytest.fixture(scope="session")

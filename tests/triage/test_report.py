@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 
 import firtad
 from firtad.errors import FirtadError
-from firtad.triage.report_charts import histogram
+from firtad.report.charts import histogram
 
 MARKUP = '<img src=x onerror="document.title=1"></table><script>1</script>'[:58]
 

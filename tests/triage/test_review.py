@@ -5,11 +5,11 @@ import polars as pl
 import pytest
 from fastapi.testclient import TestClient
 
-from firtad.triage import review as review_module
-from firtad.triage.review import Review
-from firtad.triage.review_app import review_app
-from firtad.triage.source import Source
-from firtad.triage.verdict_file import VerdictFile
+from firtad.review import queue as review_module
+from firtad.review.app import review_app
+from firtad.review.queue import Review
+from firtad.review.verdict_file import VerdictFile
+from firtad.tables.source import Source
 
 
 @pytest.fixture

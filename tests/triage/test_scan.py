@@ -6,9 +6,9 @@ from polars.testing import assert_frame_equal
 
 from firtad import FirtadError, scan
 from firtad.settings import EXPLORE
+from firtad.tables.source import Source
 from firtad.triage import listing
-from firtad.triage.source import Source
-from firtad.triage.states import Evidence
+from firtad.triage.evidence import Evidence
 
 FIXED = ["score", "p_value", "flagged", "kind", "reason_1", "reason_2", "reason_3", "verdict"]
 

@@ -4,11 +4,13 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from firtad import scan
-from firtad.tables import textfile
-from firtad.triage import scoring, source
+from firtad.progress import silent
+from firtad.tables import source
+from firtad.tables.files import textfile
+from firtad.triage import scoring
+from firtad.triage.evidence import Evidence
 from firtad.triage.sampling import draw_sample
 from firtad.triage.scoring import Scoring
-from firtad.triage.states import Evidence
 
 
 @pytest.fixture(autouse=True)
@@ -21,7 +23,7 @@ def _little_memory(monkeypatch):
 
 def sample_of(frame, id=None, known=None, label=None, verdicts=()):
     table = source.Source(frame)
-    return draw_sample(table, Evidence.gather(table, id, known, label, None, list(verdicts)), source.silent)[0]
+    return draw_sample(table, Evidence.gather(table, id, known, label, None, list(verdicts)), silent)[0]
 
 
 def test_a_large_file_is_sampled_for_the_fit_and_ranked_whole(claims, known, frauds, tmp_path):

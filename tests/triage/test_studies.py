@@ -1,8 +1,8 @@
 import polars as pl
 import pytest
 
-from firtad.bench.runner import run_study, study_named
-from firtad.bench.study import Options
+from firtad.bench.harness.runner import run_study, study_named
+from firtad.bench.harness.study import Options
 
 
 @pytest.fixture

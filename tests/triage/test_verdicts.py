@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 
 from firtad import FirtadError, scan
-from firtad.tables.writing import write_table
+from firtad.review.verdict_file import VerdictFile
+from firtad.tables.files.writing import write_table
 from firtad.triage.outputs import check_outputs
-from firtad.triage.verdict_file import VerdictFile
 from firtad.triage.verdicts import read_verdicts
 
 FORMATS = ["csv", "tsv", "xlsx", "parquet", "jsonl", "csv.gz"]

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from firtad.agent.embedding import Inputs
 from firtad.agent.replay import Transitions
 from firtad.agent.rewards import extrinsic, intrinsic
 from firtad.agent.sampling import Sampler, knight
+from firtad.model.inputs import Inputs
 from firtad.settings import Training
 
 Policy = Callable[[Inputs], tuple[Tensor, Tensor]]

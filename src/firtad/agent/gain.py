@@ -1,28 +1,15 @@
 """GAIN (section 3.2.2): gated Hadamard interaction units beside a deep module."""
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding_bag
 
-from firtad.agent.embedding import Embedding, Inputs, Layout
+from firtad.agent.embedding import Embedding
 from firtad.agent.layers import Linear
+from firtad.model.committee import Folded, activations
+from firtad.model.inputs import Inputs, InputShape
 from firtad.settings import Network
 
 GUMBEL = 0.1
-LARGEST_EXPONENT = 2.0
-
-
-class Folded(NamedTuple):
-    """Embeddings, gates and the first deep layer as one linear map from terms to [members, hidden + units * d]."""
-
-    dense: Tensor  # [outputs, dense terms]
-    levels: Tensor  # [category levels, outputs]
-    bias: Tensor  # [outputs, 1]
-
-    def first(self, outputs: int) -> "Folded":
-        return Folded(self.dense[:outputs], self.levels[:, :outputs].contiguous(), self.bias[:outputs])
 
 
 class Gain(nn.Module):
@@ -32,13 +19,13 @@ class Gain(nn.Module):
     first deep layer, are linear in the embeddings, and both come from one matrix product.
     """
 
-    def __init__(self, layout: Layout, shape: Network, generator: torch.Generator) -> None:
+    def __init__(self, reads: InputShape, shape: Network, generator: torch.Generator) -> None:
         super().__init__()
-        members, columns, dimension = shape.members, layout.columns, shape.dimension
+        members, columns, dimension = shape.members, reads.columns, shape.dimension
         width = shape.hidden + shape.units * dimension
         self.members, self.hidden, self.order = members, shape.hidden, min(shape.order, columns)
         self.width = width  # outputs of each member
-        self.embedding = Embedding(layout, members, dimension, generator)
+        self.embedding = Embedding(reads, members, dimension, generator)
         deep = torch.randn(members, dimension, shape.hidden, columns, generator=generator)
         self.deep = nn.Parameter(deep * 0.6 / (columns * dimension) ** 0.5)
         self.gate_logits = nn.Parameter(0.1 * torch.randn(members, shape.units, columns, generator=generator))
@@ -62,18 +49,6 @@ class Gain(nn.Module):
         exponents = gates[:, :, None] * (vectors[:, None] / 2)  # [members, units, d, terms]
         return torch.cat([(vectors[:, :, None] * deep).sum(1), exponents.flatten(1, 2)], 1).flatten(0, 1)
 
-    def interactions(self) -> list[tuple[list[int], float]]:
-        """Each unit's open columns, with the size of their embeddings times the weight that the state gives it."""
-        gates, vectors = self.gates().detach(), self.embedding.vectors.detach()
-        sizes = vectors.new_zeros(self.members, gates.shape[2])
-        sizes = sizes.index_add(1, self.embedding.column, vectors.square().sum(1)).sqrt()[:, None] * gates
-        onward = self.output.weight.detach()[..., self.hidden :].square().sum(1)
-        strengths = onward.view(*gates.shape[:2], vectors.shape[1]).sum(2).sqrt() * sizes.sum(2)
-        return [
-            (unit.nonzero()[:, 0].tolist(), float(strength))
-            for unit, strength in zip(gates.flatten(0, 1), strengths.flatten(), strict=True)
-        ]
-
     def fold(self, weights: Tensor | None = None) -> Folded:
         weights = self.weights() if weights is None else weights
         dense, levels = torch.split(weights, [self.embedding.dense, weights.shape[1] - self.embedding.dense], 1)
@@ -87,10 +62,4 @@ class Gain(nn.Module):
         if keep is not None:
             terms = torch.lerp(embedding.centre, terms, keep.index_select(0, embedding.column[: embedding.dense]))
             shares = keep[len(inputs.numbers) :].T
-        sums = torch.addmm(folded.bias, folded.dense, terms)
-        if len(inputs.codes):
-            sums += embedding_bag(inputs.codes.T, folded.levels, mode="sum", per_sample_weights=shares).T
-        sums = sums.view(len(sums) // self.width, self.width, -1)
-        deep, exponents = torch.split(sums, [self.hidden, self.width - self.hidden], 1)
-        products = exponents.clamp(-20.0, LARGEST_EXPONENT).exp() - 1
-        return self.output.forward(torch.cat([deep.relu(), products], 1)).relu_()
+        return self.output.forward(activations(folded, terms, inputs.codes, self.width, self.hidden, shares)).relu_()

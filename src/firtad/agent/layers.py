@@ -11,7 +11,5 @@ class Linear(nn.Module):
         self.bias = nn.Parameter(torch.zeros(members, outputs, 1))
 
     def forward(self, values: Tensor) -> Tensor:
-        """[members, inputs, rows] to [members, outputs, rows]. Given fewer members, the first ones answer."""
-        if len(values) < len(self.weight):
-            return torch.baddbmm(self.bias[: len(values)], self.weight[: len(values)], values)
+        """[members, inputs, rows] to [members, outputs, rows]."""
         return torch.baddbmm(self.bias, self.weight, values)

@@ -7,9 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from firtad.agent.embedding import Layout
 from firtad.agent.gain import Gain
 from firtad.agent.layers import Linear
+from firtad.model.committee import Committee, CommitteeShape
+from firtad.model.inputs import InputShape
 from firtad.settings import Network
 
 
@@ -47,10 +48,10 @@ class LinearCritics(nn.Module):
 class Agent(nn.Module):
     """A committee of actors and twin critics, each member's three on one GAIN."""
 
-    def __init__(self, layout: Layout, shape: Network, penalty: float, generator: torch.Generator) -> None:
+    def __init__(self, reads: InputShape, shape: Network, penalty: float, generator: torch.Generator) -> None:
         super().__init__()
-        self.shape, self.penalty = shape, penalty
-        self.gain = Gain(layout, shape, generator)
+        self.reads, self.shape, self.penalty = reads, shape, penalty
+        self.gain = Gain(reads, shape, generator)
         self.actor = Linear(shape.members, shape.state, 2, generator)  # mean and log std, before the squash
         self.critics = Critics(shape, generator) if shape.critic_hidden else LinearCritics(shape, penalty, generator)
 
@@ -62,6 +63,24 @@ class Agent(nn.Module):
         mean, log_std = self.actor.forward(state).chunk(2, 1)
         noise = torch.randn(mean.shape, generator=generator, device=mean.device)
         return squash(mean, log_std.clamp(-5, 2), noise)
+
+    def frozen(self) -> Committee:
+        """What scoring needs of it: no critic, and of the actor only its mean."""
+        gain, shape = self.gain, self.shape
+        sizes = shape.members, shape.dimension, shape.hidden, shape.units, shape.state
+        committee = Committee(self.reads, CommitteeShape(*sizes, math.ceil(shape.screening * shape.members)))
+        arrays = gain.fold()._asdict() | {
+            "low": gain.embedding.low,
+            "high": gain.embedding.high,
+            "state_weight": gain.output.weight,
+            "state_bias": gain.output.bias,
+            "action_weight": self.actor.weight[:, :1],
+            "action_bias": self.actor.bias[:, :1],
+            "open": gain.gates() > 0.5,
+            "vectors": gain.embedding.vectors,
+        }
+        committee.load_state_dict(arrays)
+        return committee
 
 
 def squash(mean: Tensor, log_std: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:

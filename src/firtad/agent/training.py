@@ -8,15 +8,15 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
-from firtad.agent.embedding import Inputs
 from firtad.agent.environment import Dataset, Environment
 from firtad.agent.optimiser import AdamW
 from firtad.agent.replay import Replay, Transitions
 from firtad.agent.sac import Agent, Learner, Lesson, SoftActorCritic
 from firtad.agent.sampling import Sampler, knight
+from firtad.model.inputs import Inputs
 from firtad.settings import Training
 
-Progress = Callable[[int, int], None]
+OnRound = Callable[[int, int], None]
 """Called with the work done and the work in all."""
 
 
@@ -41,7 +41,7 @@ class Trainer:
         self.targets, self.parameters = list[Tensor](self.slow.parameters()), list[Tensor](agent.parameters())
         self.optimiser = AdamW(self.parameters, self.settings.learning_rate, self.settings.weight_decay)
 
-    def run(self, progress: Progress | None = None) -> Agent:
+    def run(self, progress: OnRound | None = None) -> Agent:
         """Returns the target networks: as a running average of the agent, they score more steadily than it does."""
         settings = self.settings
         replay, size = Replay(settings.replay_rounds), settings.batch * settings.updates_per_round
@@ -89,7 +89,7 @@ class Trainer:
             torch._foreach_lerp_(self.targets, self.parameters, self.settings.target_rate)  # the soft update
 
 
-def train(agent: Agent, data: Dataset, settings: Training, seed: int, parts: Parts, progress: Progress | None) -> Agent:
+def train(agent: Agent, data: Dataset, settings: Training, seed: int, parts: Parts, progress: OnRound | None) -> Agent:
     generator = torch.Generator(data.weight.device).manual_seed(seed)
     environment = Environment(data, settings, agent.penalty, generator, parts.sampler)
     with torch.enable_grad():

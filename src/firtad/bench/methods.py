@@ -13,12 +13,12 @@ from firtad.agent.training import Parts
 from firtad.bench.baselines import classical, neural
 from firtad.bench.baselines.dplan import dplan
 from firtad.bench.baselines.inputs import INPUTS
-from firtad.bench.baselines.task import CAPS, Scorer, Task
-from firtad.bench.cases import Case, Recipe, make_case
-from firtad.bench.study import Job, Options, Row, Size
-from firtad.model.fitting import fit_model
+from firtad.bench.baselines.task import CAPS, ScoreRows, Task
+from firtad.bench.harness.cases import Case, Recipe, make_case
+from firtad.bench.harness.study import Job, Options, Row, Size
+from firtad.features.rows import Rows
+from firtad.fitting.fit import fit_model
 from firtad.settings import Settings, settings_for
-from firtad.tables.rows import Rows
 
 QUICK_ROWS, QUICK_UPDATES = 1500, 300
 UNSEEN = 0
@@ -27,10 +27,10 @@ UNSEEN = 0
 
 @dataclass(frozen=True)
 class Baseline:
-    learn: Callable[[Task], Scorer]
+    learn: Callable[[Task], ScoreRows]
     inputs: Sequence[str]  # the comparison tries each; other studies take the first, which did well on NSL-KDD
 
-    def fit(self, case: Case, seed: int, size: Size) -> Scorer:
+    def fit(self, case: Case, seed: int, size: Size) -> ScoreRows:
         unlabelled = np.random.default_rng(seed).permutation(np.flatnonzero(~case.known))[: CAPS[size].rows]
         chosen = np.sort(np.r_[np.flatnonzero(case.known), unlabelled])
         convert = INPUTS[self.inputs[0]](case.rows[0][chosen])
@@ -50,7 +50,7 @@ class Firtad:
     settings: Settings
     parts: Parts = field(default_factory=Parts)
 
-    def fit(self, case: Case, seed: int, size: Size) -> Scorer:
+    def fit(self, case: Case, seed: int, size: Size) -> ScoreRows:
         shortened = self.changed(updates=min(QUICK_UPDATES, self.settings.training.updates))
         settings = (shortened if size == "quick" else self).settings
         model = fit_model(case.schema, case.rows[0], case.known, settings=settings, seed=seed, parts=self.parts)

@@ -28,8 +28,8 @@ def bench(
     if quick and full:
         raise FirtadError("--quick and --full contradict each other. Choose one.")
     with needs_extra("bench"):
-        from firtad.bench.runner import run_study, study_named
-        from firtad.bench.study import Options
+        from firtad.bench.harness.runner import run_study, study_named
+        from firtad.bench.harness.study import Options
 
         chosen = study_named(study)
     options = Options(data, "quick" if quick else "full" if full else "capped", range(seeds), label, anomaly)

@@ -6,8 +6,8 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from firtad.cli.terminal import console, note, plain
-from firtad.tables.text import spell
-from firtad.triage.naming import NEAREST, REASONS
+from firtad.tables.cells.text import spell
+from firtad.tables.columns.naming import NEAREST, REASONS
 from firtad.triage.result import ScanResult
 
 _NAMED = 60

@@ -10,7 +10,7 @@ from typer import Argument
 def example(folder: Annotated[Path, Argument(metavar="DIR", help="The folder to write to.")]) -> None:
     """Write a synthetic table of insurance claims to try firtad on."""
     from firtad.cli.terminal import say
-    from firtad.triage.example import CLAIMS, KNOWN, write_example
+    from firtad.examples.claims import CLAIMS, KNOWN, write_example
 
     claims, known, answers = (shlex.quote(str(path)) for path in write_example(folder))
     say(f"Wrote {CLAIMS:,} synthetic claims to {claims}, and the ids of {KNOWN} known frauds to {known}.")

@@ -20,8 +20,8 @@ def export(
 
         check_outputs([onnx], [model])
         with needs_extra("onnx"):
-            from firtad.deploy.onnx_file import export_onnx
-            from firtad.deploy.onnx_front import input_names
+            from firtad.deploy.onnx.export import export_onnx
+            from firtad.deploy.onnx.front import input_names
         from firtad.model.storage import load_model
 
         fitted = load_model(model)

@@ -39,11 +39,11 @@ def review(
     with listening("127.0.0.1", port) as socket:
         with progress_bar() as progress:
             with needs_extra("serve"):
-                from firtad.triage.review_app import review_app
+                from firtad.review.app import review_app
+            from firtad.review.queue import Review
+            from firtad.review.verdict_file import VerdictFile
+            from firtad.tables.source import Source
             from firtad.triage.outputs import check_paths
-            from firtad.triage.review import Review
-            from firtad.triage.source import Source
-            from firtad.triage.verdict_file import VerdictFile
 
             check_paths(verdicts[-1:], [table, *([known] if known else [])])
             session = Review(

@@ -62,7 +62,7 @@ def scan(
 
 def _check_outputs(out: Path | None, model: Path | None, report: Path | None, inputs: list[Path]) -> None:
     """Before the fit, so that a mistake costs no wait."""
-    from firtad.tables.formats import format_of, known_format
+    from firtad.tables.files.formats import format_of, known_format
     from firtad.triage.outputs import check_outputs
 
     check_outputs([path for path in (out, model, report) if path], inputs)

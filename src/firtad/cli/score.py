@@ -23,12 +23,12 @@ def score(
     from firtad.cli.terminal import note, progress_bar, say
 
     with progress_bar() as progress:
-        from firtad.tables.formats import format_of
+        from firtad.tables.files.formats import format_of
         from firtad.triage.outputs import check_outputs
 
         check_outputs([out], [model, table])
         format_of(out)
-        from firtad.model.fitting import device_named
+        from firtad.model.devices import device_named
         from firtad.model.storage import load_model
         from firtad.model.threads import threads
         from firtad.triage.scoring import Scoring

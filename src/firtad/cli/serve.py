@@ -20,7 +20,7 @@ def serve(
     """Score rows over HTTP with a saved model."""
     from firtad.cli.listening import listening, run_server
     from firtad.cli.terminal import say
-    from firtad.deploy.access import Access, read_token
+    from firtad.deploy.http.access import Access, read_token
 
     access = Access(host, read_token(token_file))
     with listening(host, port) as claimed:
@@ -29,7 +29,7 @@ def serve(
         with needs_extra("serve"):
             import uvicorn  # noqa: F401 (missed now, not after the address is shown)
 
-            from firtad.deploy.server import scoring_app
+            from firtad.deploy.http.server import scoring_app
         from firtad.model.storage import load_model
         from firtad.model.threads import threads
 

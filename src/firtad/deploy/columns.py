@@ -12,6 +12,5 @@ class Input(NamedTuple):
 
 
 def inputs_of(schema: Schema) -> list[Input]:
-    spellings = {feature.column: feature.spellings for feature in schema.categories if not feature.part}
-    used = (column for column in schema.columns if column.role != "unused")
-    return [Input(column.name, column.role, spellings.get(column.name, ())) for column in used]
+    spellings = {feature.column: feature.spellings for feature in schema.categories}
+    return [Input(c.name, c.role, spellings[c.name] if c.role == "category" else ()) for c in schema.inputs]

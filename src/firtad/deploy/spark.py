@@ -21,10 +21,10 @@ from firtad.detector import Detector
 from firtad.errors import FirtadError
 from firtad.model.storage import load_model, to_bytes
 from firtad.settings import settings_for
-from firtad.tables.text import find_column, locate
-from firtad.triage.naming import names_in_list
-from firtad.triage.sampling import thinned_counters
-from firtad.triage.source import held_rows
+from firtad.tables.cells.text import find_column, locate
+from firtad.tables.columns.naming import names_in_list
+from firtad.tables.sampling import thinned_counters
+from firtad.tables.source import held_rows
 
 __all__ = ["fit", "score"]
 _OUTPUT_TYPES = (types.DoubleType(), types.DoubleType(), types.BooleanType())

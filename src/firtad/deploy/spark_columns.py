@@ -3,7 +3,7 @@
 from pyspark.sql import Column, DataFrame, functions, types
 
 from firtad.errors import FirtadError
-from firtad.tables.text import unique_names
+from firtad.tables.cells.text import unique_names
 
 _READABLE = (
     types.NumericType,

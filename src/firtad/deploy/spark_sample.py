@@ -9,7 +9,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
 from firtad.errors import FirtadError
-from firtad.tables.labels import known_mask
+from firtad.tables.columns.labels import known_mask
 
 _MOST_LABELS = 1000
 _UNKNOWN, _KNOWN, _CLEARED = 0, 1, 2  # a row that is both known and cleared has 3, and the fit refuses it

@@ -1,1 +1,1 @@
-"""The fitted scorer, how it is fitted, and its file."""
+"""The fitted model: its arrays, the one scorer and its file. It knows nothing of training."""

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding_bag
 
-from firtad.agent.embedding import Inputs, Layout
+from firtad.model.inputs import Inputs, InputShape
 
 FARTHEST = 1e15
 """Scaled numbers stop here, so that their squares stay finite in single precision."""
@@ -37,10 +37,10 @@ class EncoderShape(NamedTuple):
         return [*range(self.numbers), None, *categories, *self.gaps]
 
     @property
-    def layout(self) -> Layout:
+    def agent_reads(self) -> InputShape:
         if self.bins:
-            return Layout(0, 0, [*[self.bins + 1] * self.numbers, *self.levels])
-        return Layout(self.numbers + 1, self.ramps, self.all_levels)
+            return InputShape(0, 0, [*[self.bins + 1] * self.numbers, *self.levels])
+        return InputShape(self.numbers + 1, self.ramps, self.all_levels)
 
 
 class Encoded(NamedTuple):
@@ -121,7 +121,7 @@ class Encoder(nn.Module):
         if not self.shape.bins:
             return Inputs(torch.cat([encoded.context[: self.shape.numbers], encoded.novelty[None]]), encoded.codes)
         bins = torch.where(numbers.isnan(), self.shape.bins, (numbers > self.edges).sum(0))
-        offsets = _offsets(self.shape.layout.levels).to(codes.device)
+        offsets = _offsets(self.shape.agent_reads.levels).to(codes.device)
         return Inputs(numbers[:0], torch.cat([bins.to(codes.dtype), codes]) + offsets)
 
 

@@ -12,9 +12,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from firtad.features.rows import MISSING, Rows
 from firtad.model.scorer import Scorer
 from firtad.model.threads import threads
-from firtad.tables.rows import MISSING, Rows
+from firtad.settings import Preset
 from firtad.tables.schema import Schema
 
 CHUNK_ROWS, CHUNK_CELLS = 10_000, 2**19  # rows a power of two apart would compete for the same cache lines
@@ -43,6 +44,7 @@ class Assessment:
 @dataclass(frozen=True)
 class Model:
     schema: Schema
+    preset: Preset
     scorer: Scorer
     calibration: NDArray[np.float64]  # the scorer's output for unlabelled rows kept from training, ascending
     alert_rate: float  # the one in force, which a note explains if it is not the one asked for
@@ -67,11 +69,11 @@ class Model:
 
     def interactions(self) -> list[tuple[tuple[int, ...], float]]:
         """The features that GAIN's units combine, strongest first, each with how far its units move the state."""
-        if self.scorer.agent is None:
+        if self.scorer.committee is None:
             return []
-        gain, strengths = self.scorer.agent.gain, defaultdict[tuple[int, ...], float](float)
+        strengths = defaultdict[tuple[int, ...], float](float)
         features = self.scorer.encoder.shape.features
-        for columns, strength in gain.interactions():
+        for columns, strength in self.scorer.committee.interactions():
             combined = tuple(sorted({feature for column in columns if (feature := features[column]) is not None}))
             if len(combined) > 1:
                 strengths[combined] += strength

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from firtad.agent.embedding import Inputs
+from firtad.model.inputs import Inputs
 
 WALKERS = 100_000
 """Pairs of a tree and a row that are walked at once. More would not stay in cache."""

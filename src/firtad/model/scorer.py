@@ -1,14 +1,13 @@
 """The one scoring path: typed rows in, scores out. Training, the server, Spark and the ONNX export all run this."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from firtad.agent.embedding import Inputs
-from firtad.agent.gain import Folded
-from firtad.agent.sac import Agent
+from firtad.model.committee import Committee
 from firtad.model.encoder import Encoded, Encoder
 from firtad.model.forest import Forest
 from firtad.model.tail import Tail
@@ -22,24 +21,14 @@ FADE = 12.0
 NOVELTY_IN_REFERRAL = 0.15
 REFERRAL_RAMP = 0.1
 
+Consult = Callable[[Tensor | slice], tuple[Tensor, Tensor]]
+"""From a choice of rows to the whole committee's opinion of them and the forest's vote."""
+
 
 class Scores(NamedTuple):
     score: Tensor  # about log10 of how rare the row's evidence is among unlabelled rows
     novelty: Tensor  # the same for its label-free evidence alone
     unusual: Tensor  # whether novelty is the larger part of the score
-
-
-class _Held(nn.Module):
-    """Folded weights as buffers, so that they move and are saved with the scorer."""
-
-    dense: Tensor
-    levels: Tensor
-    bias: Tensor
-
-    def __init__(self, folded: Folded) -> None:
-        super().__init__()
-        for name, tensor in folded._asdict().items():
-            self.register_buffer(name, tensor.clone())
 
 
 class Scorer(nn.Module):
@@ -49,66 +38,58 @@ class Scorer(nn.Module):
     referral: Tensor  # the suspicion above which the forest is asked
     novelty_weight: Tensor  # as a log
 
-    def __init__(self, encoder: Encoder, agent: Agent | None, forest: Forest | None) -> None:
+    def __init__(
+        self, encoder: Encoder, committee: Committee | None, forest: Forest | None, *, out_of_range: bool
+    ) -> None:
         super().__init__()
-        self.encoder, self.agent, self.forest = encoder, agent, forest
+        self.encoder, self.committee, self.forest, self.out_of_range = encoder, committee, forest, out_of_range
         self.likeness_tail, self.novelty_tail = Tail(), Tail()
         self.register_buffer("blend", torch.zeros(3))
         self.register_buffer("referral", torch.tensor(0.0))
         self.register_buffer("novelty_weight", torch.tensor(0.0))
-        self.requires_grad_(False)
-        if agent is not None:
-            self.screeners = math.ceil(agent.shape.screening * agent.shape.members)
-            folded = agent.gain.fold()
-            self.committee, self.screen = _Held(folded), _Held(folded.first(self.screeners * agent.gain.width))
 
     def forward(self, numbers: Tensor, codes: Tensor) -> Scores:
         """`numbers` (float32) and `codes` (int32) are those of Rows."""
-        encoded = self.encoder.forward(numbers, codes)
-        if self.agent is None:
+        encoded, committee = self.encoder.forward(numbers, codes), self.committee
+        if committee is None:
             novelty = self.novelty(encoded, _beyond(encoded)) / math.log(10)
             return Scores(novelty, novelty, torch.ones_like(novelty, dtype=torch.bool))
-        inputs = self.encoder.for_agent(numbers, codes, encoded)
-        first = self.opinions(inputs, self.screen).mean(0)
-        if self.forest is None:
-            return self.join(self.blend[0] * first, encoded)
-        heard = self.heard(first, encoded)
-        if torch.compiler.is_exporting():  # a graph refers every row, and gives the needless answers no weight
-            second = self._second(numbers, codes, inputs, first)
-        else:
-            second, at = torch.zeros_like(first), heard.nonzero()[:, 0]
-            if len(at):
-                second[at] = self._second(numbers[:, at], codes[:, at], inputs.take(at), first[at])
-        return self.join(self.likeness(first, second, heard), encoded)
+        inputs, shape = self.encoder.for_agent(numbers, codes, encoded), committee.shape
+        first = committee.forward(inputs, shape.screeners).mean(0)
 
-    def _second(self, numbers: Tensor, codes: Tensor, inputs: Inputs, first: Tensor) -> Tensor:
-        assert self.agent is not None
-        opinion = first if self.screeners == self.agent.shape.members else self.opinions(inputs, self.committee).mean(0)
-        return self.advised(opinion, self.votes(numbers, codes).double().mean(0).float())
+        def consult(at: Tensor | slice) -> tuple[Tensor, Tensor]:
+            opinion = first[at]
+            if shape.screeners < shape.members:
+                opinion = committee.forward(inputs if isinstance(at, slice) else inputs.take(at), shape.members).mean(0)
+            return opinion, self.votes(numbers[:, at], codes[:, at]).double().mean(0).float()
 
-    def opinions(self, inputs: Inputs, members: _Held) -> Tensor:
-        """[members, rows]: each actor's mean action, before the squash."""
-        assert self.agent is not None
-        folded = Folded(members.dense, members.levels, members.bias)
-        return self.agent.mean(self.agent.gain.forward(inputs, folded))[:, 0]
+        return self.join(self.likeness(first, encoded, consult), encoded)
 
     def votes(self, numbers: Tensor, codes: Tensor) -> Tensor:
         """[trees, rows]. Encoded in double precision, so that no rounding, in any batch or runtime, turns a split."""
         assert self.forest is not None
         return self.forest.forward(self.encoder.for_forest(self.encoder.forward(numbers.double(), codes)))
 
-    def advised(self, opinion: Tensor, vote: Tensor) -> Tensor:
-        return self.blend[0] * opinion + self.blend[1] * evidence(vote)
-
     def suspicion(self, opinion: Tensor, encoded: Encoded) -> Tensor:
         return self.blend[2] * opinion + NOVELTY_IN_REFERRAL * encoded.novelty
 
-    def heard(self, opinion: Tensor, encoded: Encoded) -> Tensor:
-        """How much the second opinion counts, from 0 to 1. It fades in, so that the score has no step."""
-        return ((self.suspicion(opinion, encoded) - self.referral) / REFERRAL_RAMP).clamp(0, 1)
+    def likeness(self, first: Tensor, encoded: Encoded, consult: Consult) -> Tensor:
+        """How like the known anomalies a row is. `first` is the screening members' opinion."""
+        if self.forest is None:
+            return self.blend[0] * first
 
-    def likeness(self, first: Tensor, second: Tensor, heard: Tensor) -> Tensor:
-        """How like the known anomalies a row is, from the screening members' opinion and the advised one."""
+        def advised(at: Tensor | slice) -> Tensor:
+            opinion, vote = consult(at)
+            return self.blend[0] * opinion + self.blend[1] * evidence(vote)
+
+        # The second opinion fades in, so that the score has no step.
+        heard = ((self.suspicion(first, encoded) - self.referral) / REFERRAL_RAMP).clamp(0, 1)
+        if torch.compiler.is_exporting():  # a graph refers every row, and gives the needless answers no weight
+            second = advised(slice(None))
+        else:
+            second, at = torch.zeros_like(first), heard.nonzero()[:, 0]
+            if len(at):
+                second[at] = advised(at)
         return self.blend[0] * first * (1 - heard) + second * heard
 
     def novelty(self, encoded: Encoded, beyond: Tensor) -> Tensor:
@@ -119,7 +100,7 @@ class Scorer(nn.Module):
         like, beyond = self.likeness_tail.forward(likeness), _beyond(encoded)
         novelty = self.novelty(encoded, beyond)
         strange = novelty + self.novelty_weight
-        if not self.encoder.shape.bins:
+        if self.out_of_range:
             strange = torch.maximum(strange, beyond)
         score = torch.maximum(like, strange) + (1 + (-(like - strange).abs()).exp()).log()
         return Scores(score / math.log(10), novelty / math.log(10), strange > like)

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +11,15 @@ import safetensors.numpy
 import torch
 from numpy.typing import NDArray
 
-from firtad.agent.sac import Agent
 from firtad.errors import FirtadError
+from firtad.features.rows import Rows
+from firtad.model import format_1
+from firtad.model.committee import Committee, CommitteeShape
 from firtad.model.encoder import Encoder, EncoderShape
 from firtad.model.fitted import Model
 from firtad.model.forest import Forest, ForestShape
 from firtad.model.scorer import Scorer
-from firtad.settings import Network
-from firtad.tables.atomic import atomic_path
-from firtad.tables.rows import Rows
+from firtad.tables.files.atomic import atomic_path
 from firtad.tables.schema import Schema
 
 FORMAT = 1
@@ -47,7 +46,9 @@ def to_bytes(model: Model) -> bytes:
     description = {
         "schema": model.schema.to_json(),
         "encoder": scorer.encoder.shape._asdict(),
-        "agent": scorer.agent and {"network": asdict(scorer.agent.shape), "penalty": scorer.agent.penalty},
+        "committee": scorer.committee and scorer.committee.shape._asdict(),
+        "out_of_range": scorer.out_of_range,
+        "preset": model.preset,
         "forest": scorer.forest and scorer.forest.shape._asdict(),
         "alert_rate": model.alert_rate,
         "notes": model.notes,
@@ -78,15 +79,17 @@ def from_bytes(content: bytes, name: str = "The model") -> Model:
 
 def _assemble(arrays: dict[str, NDArray[Any]]) -> Model:
     saved = json.loads(arrays["description"].tobytes())
-    encoder, agent = Encoder(EncoderShape(**saved["encoder"])), saved["agent"]
+    if "agent" in saved:
+        saved, arrays = format_1.upgraded(saved, arrays)
+    encoder = Encoder(EncoderShape(**saved["encoder"]))
     scorer = Scorer(
         encoder,
-        agent and Agent(encoder.shape.layout, Network(**agent["network"]), agent["penalty"], torch.Generator()),
+        saved["committee"] and Committee(encoder.shape.agent_reads, CommitteeShape(**saved["committee"])),
         saved["forest"] and Forest(ForestShape(**saved["forest"])),
+        out_of_range=saved["out_of_range"],
     )
     scorer.load_state_dict({name: torch.tensor(arrays[f"scorer.{name}"]) for name in scorer.state_dict()})
     sample, known = (Rows(arrays[f"{name}.numbers"], arrays[f"{name}.codes"]) for name in ("sample", "known"))
     calibration, held_out, notes = arrays["calibration"], arrays["held_out"], tuple(saved["notes"])
-    return Model(
-        Schema.from_json(saved["schema"]), scorer, calibration, saved["alert_rate"], sample, known, held_out, notes
-    )
+    schema = Schema.from_json(saved["schema"])
+    return Model(schema, saved["preset"], scorer, calibration, saved["alert_rate"], sample, known, held_out, notes)

@@ -1,21 +1,10 @@
-"""Compare and mix the cells of rows. A feature's line is its position among the numbers, then the categories."""
-
-from typing import Any
+"""Compare and mix the cells of rows."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from firtad.tables.rows import Rows
-from firtad.tables.schema import CategoryFeature, NumberFeature, Schema
-
-
-def features_of(schema: Schema) -> list[NumberFeature | CategoryFeature]:
-    return [*schema.numbers, *schema.categories]
-
-
-def line_of(rows: Rows, feature: int) -> NDArray[Any]:
-    split = len(rows.numbers)
-    return np.asarray(rows.numbers[feature] if feature < split else rows.codes[feature - split])
+from firtad.features.rows import Rows
+from firtad.tables.schema import Schema
 
 
 def typical_row(rows: Rows) -> Rows:

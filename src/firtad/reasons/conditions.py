@@ -6,9 +6,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from firtad.reasons.cells import line_of
-from firtad.tables.rows import FIRST_LEVEL, Rows
-from firtad.tables.schema import CategoryFeature, NumberFeature
+from firtad.features.base import Feature
+from firtad.features.category import CategoryFeature
+from firtad.features.number import NumberFeature
+from firtad.features.rows import FIRST_LEVEL, Rows
 
 CUTS = (0.01, 0.03, 0.1, 0.25, 0.5, 0.75)
 """About these shares of the rows lie beyond a number's limits, on each side."""
@@ -20,22 +21,22 @@ class Condition(NamedTuple):
     value: float = 0.0  # as Rows holds it
 
     def holds(self, rows: Rows) -> NDArray[np.bool_]:
-        cells = line_of(rows, self.feature)
+        cells = rows.line(self.feature)
         if self.test in ("empty", "filled"):
             return np.asarray(np.isnan(cells) == (self.test == "empty"))
         compare = {"is": np.equal, "over": np.greater, "under": np.less}[self.test]
         return np.asarray(compare(cells, cells.dtype.type(self.value)))
 
 
-def most_conditions(feature: NumberFeature | CategoryFeature, sample: NDArray[Any]) -> int:
+def most_conditions(feature: Feature, sample: NDArray[Any]) -> int:
     """A quick bound on how many `conditions_on` gives."""
     if isinstance(feature, CategoryFeature):
         return FIRST_LEVEL + len(feature.levels)
     return 2 + (3 if is_binary(sample) else 2 * len(CUTS))
 
 
-def conditions_on(at: int, feature: NumberFeature | CategoryFeature, sample: NDArray[Any]) -> list[Condition]:
-    if isinstance(feature, CategoryFeature):
+def conditions_on(at: int, feature: Feature, sample: NDArray[Any]) -> list[Condition]:
+    if not isinstance(feature, NumberFeature):
         return [Condition(at, "is", code) for code in range(most_conditions(feature, sample))]
     presence = [Condition(at, "empty"), Condition(at, "filled")]
     if is_binary(sample):

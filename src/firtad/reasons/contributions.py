@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from firtad.features.rows import Rows
 from firtad.model.fitted import Model
-from firtad.reasons.cells import differences, features_of, mixed, typical_row
+from firtad.reasons.cells import differences, mixed, typical_row
 from firtad.reasons.shapley import design
-from firtad.tables.rows import Rows
 
 PLAYERS = 40
 """The most features that are weighed one by one."""
@@ -31,9 +31,10 @@ class Contributions:
 
     def __init__(self, model: Model) -> None:
         self.model, self.reference = model, _reference(model)
-        schema = model.schema
-        position = {column.name: at for at, column in enumerate(schema.columns)}
-        self.owner = np.array([position[feature.column] for feature in features_of(schema)])
+        self.features = model.schema.features
+        position = {column.name: at for at, column in enumerate(model.schema.columns)}
+        reads = [(at, position[name]) for at, feature in enumerate(self.features) for name in feature.columns]
+        self._reader, self._read = np.array(reads).T
         self._remembered = lru_cache(REMEMBERED_ROWS)(self._weigh)
 
     def by_feature(self, row: Rows) -> Effects:
@@ -41,20 +42,25 @@ class Contributions:
         return self._remembered(row.numbers.astype(np.float32).tobytes(), row.codes.astype(np.int16).tobytes())
 
     def by_column(self, rows: Rows) -> NDArray[np.float64]:
-        """[rows, input columns]"""
+        """[rows, input columns]. A feature that reads several columns splits its share evenly."""
         table = np.zeros((len(rows), len(self.model.schema.columns)))
         for at, shares in enumerate(table):
-            np.add.at(shares, self.owner, self.by_feature(rows[at : at + 1]).shares)
+            each = self.by_feature(rows[at : at + 1]).shares / np.bincount(self._reader)
+            np.add.at(shares, self._read, each[self._reader])
         return table
+
+    def overlapping(self, features: list[int]) -> NDArray[np.intp]:
+        """The features that read a column which one of these reads."""
+        return np.asarray(self._reader[np.isin(self._read, self._read[np.isin(self._reader, features)])])
 
     def _weigh(self, numbers: bytes, codes: bytes) -> Effects:
         row = Rows(np.frombuffer(numbers, np.float32)[:, None], np.frombuffer(codes, np.int16)[:, None])
-        effects = np.zeros((2, len(self.owner)))
+        effects = np.zeros((2, len(self.features)))
         differing = np.flatnonzero(differences(self.model.schema, self.reference, row))
         if len(differing):
             chosen = self._shortlist(row, differing)
             rest = np.setdiff1d(differing, chosen)  # these play as one, and split their share evenly
-            player = np.zeros(len(self.owner), int)
+            player = np.zeros(len(self.features), int)
             player[chosen], player[rest] = np.arange(len(chosen)), len(chosen)
             coalitions, weights = design(int(player.max()) + 1)
             scores = self._scores(row, coalitions[player])
@@ -67,7 +73,7 @@ class Contributions:
         """Try blocks of features, each alone and each left out, and keep the quarter that raises the score most."""
         while len(features) > PLAYERS:
             block = np.arange(len(features)) * PLAYERS // len(features)
-            alone = np.zeros((len(self.owner), PLAYERS), bool)
+            alone = np.zeros((len(self.features), PLAYERS), bool)
             alone[features, block] = True
             scores = self._scores(row, np.hstack([alone, ~alone]))
             order = np.argsort((scores[PLAYERS:] - scores[:PLAYERS])[block], kind="stable")

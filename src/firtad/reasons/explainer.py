@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from firtad.features.rows import Rows
 from firtad.model.fitted import Model
-from firtad.reasons.cells import differences, line_of
+from firtad.reasons.cells import differences
 from firtad.reasons.contributions import PLAYERS, Contributions
 from firtad.reasons.patterns import Pattern, Patterns
 from firtad.reasons.wording import Record, Wording
-from firtad.tables.rows import Rows
 
 MOST_REASONS = 3
 LEAST_GAP = 0.1
@@ -75,14 +75,12 @@ class Explainer:
         """Each used column's typical value. For a date, that is a time of day, a weekday or both."""
         values: dict[str, list[str]] = {}
         for at, feature in enumerate(self.wording.features):
-            values.setdefault(feature.column, []).insert(
-                0, self.wording.value(at, line_of(self.wording.typical, at)[0])
-            )
+            values.setdefault(feature.column, []).insert(0, feature.value(self.wording.typical.line(at)[0]))
         names = (column.name for column in self.model.schema.columns if column.name in values)
         return {name: " ".join(dict.fromkeys(values[name])) for name in names}
 
     def _reasons(self, row: Rows, record: Record, unusual: bool) -> Iterator[Reason]:
-        (shares, falls), owner = self.contributions.by_feature(row), self.contributions.owner
+        shares, falls = self.contributions.by_feature(row)
         if max(shares.sum(), shares.max()) <= LEAST_GAP:
             return
         # Of two features with equal shares, the one that the score cannot do without is the better reason.
@@ -97,8 +95,9 @@ class Explainer:
                 groups = [group for group in (*pairs, *self.groups) if at in group and free[list(group)].all()]
                 partners = [other for other in clashing if other != at and free[other]]
                 text, named, pattern = self._reason(row, record, at, groups, partners)
-                free &= ~np.isin(owner, owner[named])
-                yield Reason(text, tuple(dict.fromkeys(self.wording.features[f].column for f in named)), pattern)
+                free[self.contributions.overlapping(named)] = False
+                columns = (name for feature in named for name in self.wording.features[feature].columns)
+                yield Reason(text, tuple(dict.fromkeys(columns)), pattern)
 
     def _reason(
         self, row: Rows, record: Record, at: int, groups: list[tuple[int, ...]], partners: list[int]

@@ -14,11 +14,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from firtad.features.rows import Rows
 from firtad.model.fitted import Model
-from firtad.reasons.cells import features_of, line_of
 from firtad.reasons.chance import log_p
 from firtad.reasons.conditions import Condition, conditions_on, most_conditions
-from firtad.tables.rows import Rows
 
 FALSE_ALARM = 0.05
 """If the known cases were drawn at random, the chance that any pattern at all would pass is below this."""
@@ -50,10 +49,8 @@ class Pattern(NamedTuple):
 class Patterns:
     def __init__(self, model: Model, population: Rows, known: Rows) -> None:
         self.sample, self.population, self.known = model.sample, population, known
-        self.features = features_of(model.schema)
-        self.log_family = math.log(
-            sum(most_conditions(f, line_of(self.sample, at)) for at, f in enumerate(self.features))
-        )
+        self.features = model.schema.features
+        self.log_family = math.log(sum(most_conditions(f, self.sample.line(at)) for at, f in enumerate(self.features)))
         self.conditions, self.among = cache(self._conditions), cache(self._among)
         self._cases, self._rows = cache(partial(_members, known)), cache(partial(_members, population))
 
@@ -100,7 +97,7 @@ class Patterns:
         return math.log(FALSE_ALARM / LONGEST * math.factorial(size)) - size * self.log_family
 
     def _conditions(self, feature: int) -> list[Condition]:
-        return conditions_on(feature, self.features[feature], line_of(self.sample, feature))
+        return conditions_on(feature, self.features[feature], self.sample.line(feature))
 
     def _count(self, conditions: Sequence[Condition]) -> tuple[int, int]:
         """The known cases and the rows that meet all the conditions."""

@@ -5,22 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from firtad.features.number import NumberFeature
+from firtad.features.rows import Rows
 from firtad.model.fitted import Model
-from firtad.reasons.cells import features_of, line_of, typical_row
+from firtad.reasons.cells import typical_row
 from firtad.reasons.conditions import Condition, is_binary
-from firtad.reasons.figures import number, rank, share, short
 from firtad.reasons.patterns import Pattern
-from firtad.tables.rows import FIRST_LEVEL, MISSING, OTHER, Rows
-from firtad.tables.schema import CategoryFeature
-from firtad.tables.text import find_column, has_column, spell
+from firtad.reasons.shares import rank, share
+from firtad.tables.cells.text import find_column, has_column, short, spell
 
 Record = Mapping[str, Any]
-DIRECTIONS = {
-    ("", True): ("above", "highest"),
-    ("", False): ("below", "lowest"),
-    ("hour", True): ("later than", "latest"),
-    ("hour", False): ("earlier than", "earliest"),
-}
 SAMPLED = 10_000
 """The most rows that a typical value is taken from."""
 
@@ -28,45 +22,35 @@ SAMPLED = 10_000
 class Wording:
     def __init__(self, model: Model, population: Rows, known: int, noun: str) -> None:
         self.sample, self.population, self.known, self.noun = model.sample, population, known, noun
-        self.features = features_of(model.schema)
-        self.flags = {column.name for column in model.schema.columns if column.role == "flag"}
+        self.features = model.schema.features
         self.typical = typical_row(population if len(population) <= SAMPLED else model.sample)
-
-    def value(self, at: int, cell: float) -> str:
-        feature = self.features[at]
-        if self._is_empty(at, cell):
-            return "empty"
-        if isinstance(feature, CategoryFeature):
-            return "a rare value" if cell == OTHER else short(feature.spellings[int(cell) - FIRST_LEVEL])
-        if feature.column in self.flags:
-            return "yes" if cell else "no"
-        return f"{cell:02.0f}:00-{cell:02.0f}:59" if feature.part else number(feature, cell)
 
     def cell(self, at: int, row: Rows, record: Record) -> str:
         """The column's name with the row's value."""
-        cell, column = float(line_of(row, at)[0]), self.features[at].column
-        if self._is_rare(at, cell) and has_column(column, record):
-            return f"{short(column)} = {short(spell(record[find_column(column, record)]))} (a rare or new value)"
+        cell, feature = float(row.line(at)[0]), self.features[at]
+        if feature.is_rare(cell) and has_column(feature.column, record):
+            text = short(spell(record[find_column(feature.column, record)]))
+            return f"{feature.subject} = {text} (a rare or new value)"
         return self._named(at, cell)
 
     def comparison(self, at: int, row: Rows) -> tuple[str, float]:
         """How the row's value stands among the population's, and the share of rows that go as far."""
-        cell, line = line_of(row, at)[0], line_of(self.population, at)
-        if not self._is_measure(at, cell):
+        cell, line, feature = row.line(at)[0], self.population.line(at), self.features[at]
+        if not (isinstance(feature, NumberFeature) and self._is_ranked(at, cell)):
             count = np.count_nonzero(np.isnan(line) if np.isnan(cell) else line == cell)
             words = share(int(count), len(line), self.noun)
-            return f"{words} have such values" if self._is_rare(at, cell) else words, count / len(line)
+            return f"{words} have such values" if feature.is_rare(cell) else words, count / len(line)
         filled = int(np.count_nonzero(~np.isnan(line)))
         below, above = int(np.count_nonzero(line < cell)), int(np.count_nonzero(line > cell))
-        passed, usual = max(below, above), float(line_of(self.typical, at)[0])
+        passed, usual = max(below, above), float(self.typical.line(at)[0])
         if not passed:
             return f"{share(filled, len(line), self.noun)} have a value", filled / len(line)
-        beyond, extreme = DIRECTIONS[self.features[at].part, below >= above]
+        beyond, extreme = feature.rising if below >= above else feature.falling
         noun = self.noun if filled == len(line) else f"{self.noun} with a value"
         words = f"{beyond} {rank(passed, filled, noun)}"
         if passed == filled - 1 and not min(below, above):
             words = f"the {extreme} of {filled:,} {noun}"
-        typical = "mostly empty" if np.isnan(usual) else f"typical {self.value(at, usual)}"
+        typical = "mostly empty" if np.isnan(usual) else f"typical {feature.value(usual)}"
         return f"{words} ({typical})", (filled - passed) / len(line)
 
     def single(self, pattern: Pattern, comparison: str) -> str:
@@ -82,7 +66,7 @@ class Wording:
         """A pattern apart from any row."""
         parts = {}
         for at, test, value in pattern.conditions:
-            name, limits = short(self.features[at].column), self._limits(pattern, at)
+            name, limits = self.features[at].subject, self._limits(pattern, at)
             parts[at] = f"{name} {limits}" if limits else self._named(at, np.nan if test == "empty" else value)
         return _joined(list(parts.values()))
 
@@ -94,12 +78,7 @@ class Wording:
         return f"each is common, but they come together in {share(pattern.rows, len(self.population), self.noun)}"
 
     def _named(self, at: int, cell: float) -> str:
-        name, part = short(self.features[at].column), self.features[at].part
-        if self._is_empty(at, cell) or self._is_rare(at, cell):
-            return f"{name} is {self.value(at, cell)}"
-        plain = self._is_measure(at, cell) and not name[-1:].isdigit()  # "V1 2" would read as one number
-        link = {"hour": " at ", "weekday": " on a ", "": " " if plain else " = "}[part]
-        return f"{name}{link}{self.value(at, cell)}"
+        return self.features[at].statement(cell, self._is_ranked(at, cell))
 
     def _limits(self, pattern: Pattern, at: int) -> str:
         return " and ".join(
@@ -107,28 +86,16 @@ class Wording:
         )
 
     def _limit(self, condition: Condition) -> str:
-        if condition.test == "filled":
+        feature = self.features[condition.feature]
+        if condition.test == "filled" or not isinstance(feature, NumberFeature):
             return "not empty"
-        if self.features[condition.feature].part:
-            hour = condition.value
-            return (
-                f"from {np.floor(hour) + 1:02.0f}:00"
-                if condition.test == "over"
-                else f"before {np.ceil(hour):02.0f}:00"
-            )
-        return f"{condition.test} {self.value(condition.feature, condition.value)}"
+        return feature.limit(condition.value, over=condition.test == "over")
 
-    def _is_empty(self, at: int, cell: float) -> bool:
-        return cell == MISSING if isinstance(self.features[at], CategoryFeature) else bool(np.isnan(cell))
-
-    def _is_rare(self, at: int, cell: float) -> bool:
-        return isinstance(self.features[at], CategoryFeature) and cell == OTHER
-
-    def _is_measure(self, at: int, cell: float) -> bool:
+    def _is_ranked(self, at: int, cell: float) -> bool:
         """A number to be ranked, unlike a category, an empty cell, or one side of a column of 0 and 1."""
-        if isinstance(self.features[at], CategoryFeature) or np.isnan(cell):
+        if not isinstance(self.features[at], NumberFeature) or np.isnan(cell):
             return False
-        return cell not in (0, 1) or not is_binary(line_of(self.sample, at))
+        return cell not in (0, 1) or not is_binary(self.sample.line(at))
 
 
 def _joined(parts: list[str]) -> str:

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import polars as pl
 
-from firtad.errors import FirtadError
-from firtad.tables.delimited import read_delimited
-from firtad.tables.formats import format_of
-from firtad.tables.jsonlines import read_json_lines
-from firtad.tables.limits import check_size
-from firtad.tables.parquet import count_cells, read_parquet
-from firtad.tables.textfile import open_text
-from firtad.tables.workbook import read_workbook
+from firtad.errors import EmptyTable, FirtadError
+from firtad.tables.files.delimited import read_delimited
+from firtad.tables.files.formats import format_of
+from firtad.tables.files.jsonlines import read_json_lines
+from firtad.tables.files.limits import check_size
+from firtad.tables.files.parquet import count_cells, read_parquet
+from firtad.tables.files.textfile import open_text
+from firtad.tables.files.xlsx_reading import read_workbook
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def readable(path: Path) -> Iterator[None]:
 def _frames(path: Path, encoding: str | None, sheet: str | None, notes: list[str]) -> Iterator[pl.DataFrame]:
     kind = format_of(path)
     if not path.stat().st_size:
-        raise FirtadError(f"{path} is empty. Export the table again.")
+        raise EmptyTable(f"{path} is empty. Export the table again.")
     if kind == "parquet":
         yield from read_parquet(path)
     elif kind == "xlsx":

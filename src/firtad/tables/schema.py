@@ -1,4 +1,4 @@
-"""Column roles and parsing: decided once at fit, saved with the model and replayed at scoring."""
+"""Column roles, parsing and features: decided once at fit, saved with the model and replayed at scoring."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -6,21 +6,22 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from firtad.errors import FirtadError
-from firtad.tables.columns import CategoryFeature, Column, NumberFeature
-from firtad.tables.conventions import Written, shown_by, table_leads
-from firtad.tables.dates import hours, weekdays
-from firtad.tables.drift import category_drift, number_drift
-from firtad.tables.frames import FEW_ROWS, Cells, Frame, as_cells, as_coded, as_frame, from_records
-from firtad.tables.inference import examine_table
-from firtad.tables.limits import check_width
-from firtad.tables.parsing import cell_at, codes_of, read_cell, read_cells, stray_rows, values_of
-from firtad.tables.rows import FIRST_LEVEL, LARGEST, MISSING, Rows
-from firtad.tables.text import find_column, locate, quoted
+from firtad.features.base import Feature
+from firtad.features.catalogue import feature_from_json, feature_to_json, features_from
+from firtad.features.category import CategoryFeature
+from firtad.features.number import NumberFeature
+from firtad.features.rows import LARGEST, Rows
+from firtad.tables.cells.column import Column
+from firtad.tables.cells.conventions import Written, shown_by, table_leads
+from firtad.tables.cells.frames import FEW_ROWS, Frame, as_frame, from_records
+from firtad.tables.cells.parsing import cell_at, read_cells, stray_rows, typed, typed_few, values_of
+from firtad.tables.cells.text import find_column, locate, quoted
+from firtad.tables.columns.inference import examine_table
+from firtad.tables.files.limits import check_width
 
-__all__ = ["BadCell", "CategoryFeature", "Column", "NumberFeature", "Schema", "infer_schema"]
+__all__ = ["BadCell", "Column", "Schema", "infer_schema"]
 
 
 class BadCell(NamedTuple):
@@ -30,22 +31,25 @@ class BadCell(NamedTuple):
     expected: str  # the column's role
 
 
-class _Step(NamedTuple):
-    """A used column, and the lines of Rows that it fills."""
-
-    column: Column
-    number: int | None
-    category: int | None
-    lookup: dict[str, int]
-
-
 @dataclass(frozen=True)
 class Schema:
     columns: tuple[Column, ...]
-    numbers: tuple[NumberFeature, ...]
-    categories: tuple[CategoryFeature, ...]
+    features: tuple[Feature, ...]  # in the order of the lines of Rows: numbers, then categories
     named: bool = True  # False after a fit on an array: columns are then matched by position
     notes: tuple[str, ...] = ()  # on how the training table's cells were read
+
+    @cached_property
+    def inputs(self) -> tuple[Column, ...]:
+        """The columns that are read at scoring."""
+        return tuple(column for column in self.columns if column.used)
+
+    @cached_property
+    def numbers(self) -> tuple[NumberFeature, ...]:
+        return tuple(feature for feature in self.features if isinstance(feature, NumberFeature))
+
+    @cached_property
+    def categories(self) -> tuple[CategoryFeature, ...]:
+        return tuple(feature for feature in self.features if isinstance(feature, CategoryFeature))
 
     def rows(self, frame: Any) -> Rows:
         return self._rows(as_frame(frame))
@@ -57,7 +61,7 @@ class Schema:
         """The first cells of number, flag and date columns that cannot be read. `rows` takes them as empty."""
         source = as_frame(frame)
         found = []
-        for (column, *_), position in zip(self._steps, self._positions(source), strict=True):
+        for column, position in zip(self.inputs, self._positions(source), strict=True):
             if column.role != "category":
                 cells = source.cells(position)
                 rows = stray_rows(cells, values_of(column, cells))[:most].tolist()
@@ -69,7 +73,7 @@ class Schema:
         source = as_frame(frame)
         written = [
             Written(column, cells, read_cells(column, cells))
-            for (column, *_), position in zip(self._steps, self._positions(source), strict=True)
+            for column, position in zip(self.inputs, self._positions(source), strict=True)
             if column.role in ("number", "date") and not isinstance(cells := source.cells(position), np.ndarray)
         ]
         leads = table_leads(written)
@@ -77,53 +81,37 @@ class Schema:
         return replace(self, columns=tuple(shown.get(column.name) or column for column in self.columns))
 
     def drift(self, rows: Rows) -> list[str]:
-        if not len(rows):
-            return []
-        notes = [*map(number_drift, self.numbers, rows.numbers), *map(category_drift, self.categories, rows.codes)]
+        notes = (feature.drift(rows.line(at)) for at, feature in enumerate(self.features) if len(rows))
         return list(dict.fromkeys(note for group in notes for note in group))
 
     def to_json(self) -> dict[str, Any]:
         return {
             "columns": [asdict(column) for column in self.columns],
-            "numbers": [asdict(feature) for feature in self.numbers],
-            "categories": [vars(f) | {"levels": [*f.levels], "spellings": [*f.spellings]} for f in self.categories],
+            "features": [feature_to_json(feature) for feature in self.features],
             "named": self.named,
             "notes": list(self.notes),
         }
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
-        categories = (
-            f | {"levels": tuple(f["levels"]), "spellings": tuple(f["spellings"])} for f in data["categories"]
-        )
-        return cls(
-            tuple(Column(**fields) for fields in data["columns"]),
-            tuple(NumberFeature(**fields) for fields in data["numbers"]),
-            tuple(CategoryFeature(**fields) for fields in categories),
-            data["named"],
-            tuple(data["notes"]),
-        )
+        columns = tuple(Column(**fields) for fields in data["columns"])
+        return cls(columns, tuple(map(feature_from_json, data["features"])), data["named"], tuple(data["notes"]))
 
     @cached_property
-    def _steps(self) -> tuple[_Step, ...]:
-        numbers = {feature.column: line for line, feature in enumerate(self.numbers)}
-        categories = {feature.column: line for line, feature in enumerate(self.categories)}
-        lookups = {
-            feature.column: {
-                text: code
-                for texts in (feature.spellings, feature.levels)
-                for code, text in enumerate(texts, FIRST_LEVEL)
-            }
-            for feature in self.categories
-        }
-        return tuple(
-            _Step(column, numbers.get(column.name), categories.get(column.name), lookups.get(column.name, {}))
-            for column in self.columns
-            if column.role != "unused"
-        )
+    def _steps(self) -> list[tuple[list[int], set[str]]]:
+        """After each input is read: the features that can now be computed, and the columns still needed."""
+        place = {column.name: at for at, column in enumerate(self.inputs)}
+        steps = [(list[int](), set[str]()) for _ in self.inputs]
+        for line, feature in enumerate(self.features):
+            last = max(place[name] for name in feature.columns)
+            steps[last][0].append(line)
+            for name in feature.columns:
+                for _, needed in steps[place[name] : last]:
+                    needed.add(name)
+        return steps
 
     def _positions(self, frame: Frame) -> Sequence[int]:
-        wanted = tuple(step.column.name for step in self._steps)
+        wanted = tuple(column.name for column in self.inputs)
         if frame.named and (self.named or set(wanted) <= set(frame.names)):
             return locate(wanted, frame.names)
         if len(frame.names) != len(self.columns):
@@ -131,7 +119,7 @@ class Schema:
                 f"X has {len(frame.names)} features, but Detector is expecting {len(self.columns)} features as input. "
                 "Columns without names are matched by position: give the same ones as at fit."
             )
-        return [position for position, column in enumerate(self.columns) if column.role != "unused"]
+        return [position for position, column in enumerate(self.columns) if column.used]
 
     def _blank(self, height: int) -> Rows:
         return Rows(
@@ -139,62 +127,57 @@ class Schema:
         )
 
     def _rows(self, frame: Frame) -> Rows:
-        rows = self._blank(frame.height)
+        rows, held = self._blank(frame.height), dict[str, Any]()
+        lines = [*rows.numbers, *rows.codes]
         lists = frame.lists() if frame.height <= FEW_ROWS else None
         with np.errstate(over="ignore"):
-            for step, position in zip(self._steps, self._positions(frame), strict=True):
-                if lists is None:
-                    self._fill(rows, step, frame.cells(position))
-                else:
-                    self._fill_few(rows, step, lists[position])
+            for column, at, (ready, needed) in zip(self.inputs, self._positions(frame), self._steps, strict=True):
+                held[column.name] = typed(column, frame.cells(at)) if lists is None else typed_few(column, lists[at])
+                for line in ready:
+                    feature = self.features[line]
+                    lines[line][:] = feature.compute(*[held[name] for name in feature.columns])
+                held = {name: held[name] for name in needed}
         np.clip(rows.numbers, -LARGEST, LARGEST, out=rows.numbers)
         return rows
 
-    def _fill(self, rows: Rows, step: _Step, cells: Cells) -> None:
-        if step.column.role != "category":
-            self._store(rows, step, values_of(step.column, cells))
-            return
-        coded = as_coded(cells)
-        codes = np.array(codes_of(step.lookup, coded.values), np.int16)
-        np.take(codes, coded.index, out=rows.codes[step.category], mode="wrap")
 
-    def _fill_few(self, rows: Rows, step: _Step, cells: Sequence[Any]) -> None:
-        if step.column.role == "category":
-            rows.codes[step.category] = codes_of(step.lookup, cells)
-            return
-        pairs = [read_cell(step.column, value) for value in cells]
-        if all(first == second or second != second for first, second in pairs):
-            self._store(rows, step, np.array([first for first, _ in pairs]))
-        else:
-            self._fill(rows, step, as_cells(list(cells)))
+def infer_schema(
+    frame: Any, *, ignore: Iterable[Any] = (), category: Iterable[Any] = (), set_aside: Iterable[Column] = ()
+) -> Schema:
+    """Give each column a role. `ignore` and `category` hold names, or positions for an array.
 
-    def _store(self, rows: Rows, step: _Step, values: NDArray[Any]) -> None:
-        if step.category is not None:
-            rows.codes[step.category] = np.where(np.isnan(values), MISSING, FIRST_LEVEL + weekdays(values))
-        if step.number is not None:
-            feature = self.numbers[step.number]
-            values = hours(values) if feature.part else values
-            rows.numbers[step.number] = values.astype(float) - feature.origin if feature.origin else values
-
-
-def infer_schema(frame: Any, *, ignore: Iterable[Any] = (), category: Iterable[Any] = ()) -> Schema:
-    """Give each column a role. `ignore` and `category` hold names, or positions for an array."""
+    `set_aside` holds columns that are no features and whose role the caller has settled, such as the id.
+    """
     source = as_frame(frame)
-    check_width(len(source.names), "The table")
-    shape = (source.height, len(source.names))
-    if not all(shape):
-        what, term = ("columns", "feature(s)") if source.height else ("rows", "sample(s)")
-        raise FirtadError(f"The table has no {what}: 0 {term} (shape={shape}) while a minimum of 1 is required.")
-    findings, notes = examine_table(source, _chosen(ignore, source), _chosen(category, source))
-    numbers = tuple(feature for finding in findings for feature in finding.numbers)
-    categories = tuple(feature for finding in findings for feature in finding.categories)
-    columns = tuple(finding.column for finding in findings)
-    if source.height == 1:
-        raise FirtadError("The table has only one row (1 sample), so there is nothing to compare it with.")
-    if not numbers and not categories:
-        reasons = "; ".join(f"{quoted(column.name)}: {column.why}" for column in columns[:8])
+    _check_shape(source)
+    aside = {name: Column(name, "unused", "ignored on request") for name in _chosen(ignore, source)}
+    aside |= {column.name: column for column in set_aside}
+    columns, features, notes = dict[str, Column](), dict[str, list[Feature]](), dict[str, list[str]]()
+    for examined in examine_table(source, aside, _chosen(category, source)):
+        name = examined.column.name
+        columns[name], features[name], notes[name] = examined.column, features_from(examined), examined.notes
+        if examined.column.role == "date" and not features[name]:
+            columns[name], notes[name] = Column(name, "unused", "dates that show no daily or weekly cycle"), []
+    found = [feature for name in source.names for feature in features[name]]
+    if not found:
+        reasons = "; ".join(f"{quoted(name)}: {columns[name].why}" for name in source.names[:8])
         raise FirtadError(f"No column is left to learn from ({reasons}). Add columns that describe the rows.")
-    return Schema(columns, numbers, categories, source.named, tuple(notes))
+    return Schema(
+        tuple(columns[name] for name in source.names),
+        tuple(sorted(found, key=lambda feature: isinstance(feature, CategoryFeature))),
+        source.named,
+        tuple(note for name in source.names for note in notes[name]),
+    )
+
+
+def _check_shape(frame: Frame) -> None:
+    check_width(len(frame.names), "The table")
+    shape = (frame.height, len(frame.names))
+    if not all(shape):
+        what, term = ("columns", "feature(s)") if frame.height else ("rows", "sample(s)")
+        raise FirtadError(f"The table has no {what}: 0 {term} (shape={shape}) while a minimum of 1 is required.")
+    if frame.height == 1:
+        raise FirtadError("The table has only one row (1 sample), so there is nothing to compare it with.")
 
 
 def _chosen(names: Iterable[Any], frame: Frame) -> set[str]:

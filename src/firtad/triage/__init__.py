@@ -1,1 +1,1 @@
-"""The analyst's path: scan a table, read verdicts, estimate trust, report and review."""
+"""The analyst's path: from a table, known cases and verdicts to a list and how far to trust it."""

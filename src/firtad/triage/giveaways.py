@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from firtad.tables.rows import Rows
+from firtad.features.rows import Rows
+from firtad.tables.cells.text import quoted
 from firtad.tables.schema import Schema
-from firtad.tables.text import quoted
 
 FEWEST_KNOWN, MOST = 3, 0.8
 

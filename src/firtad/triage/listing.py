@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from firtad.features.rows import Rows
+from firtad.progress import Progress
 from firtad.reasons.explainer import Explainer
-from firtad.tables.rows import Rows
-from firtad.triage.naming import NEAREST, REASONS, ROW, VERDICT
+from firtad.tables.columns.naming import NEAREST, REASONS, ROW, VERDICT
 from firtad.triage.sampling import Marked
-from firtad.triage.source import Progress
 
 EXPLAINED = 1000
 """Rows of a list that get reasons, which cost several hundred times what a score does."""

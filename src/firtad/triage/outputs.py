@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from firtad.errors import FirtadError
-from firtad.tables.formats import known_format
+from firtad.tables.files.formats import known_format
 from firtad.triage.verdicts import holds_verdicts
 
 

@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from firtad.features.rows import Rows
 from firtad.model.fitted import Model
 from firtad.model.storage import save_model
 from firtad.reasons.explainer import Explainer
-from firtad.tables.rows import Rows
-from firtad.tables.writing import write_table
-from firtad.triage.naming import NEAREST, VERDICT
+from firtad.tables.columns.naming import NEAREST, VERDICT
+from firtad.tables.files.writing import write_table
 from firtad.triage.outputs import check_outputs
 from firtad.triage.trust import Trust
 from firtad.triage.verdicts import WORDS
@@ -57,7 +57,7 @@ class ScanResult:
     def roles(self) -> dict[str, list[str]]:
         """The columns of each role. Those left out come last, under the reason."""
         roles: dict[str, list[str]] = {}
-        for column in sorted(self.model.schema.columns, key=lambda column: column.role == "unused"):
+        for column in sorted(self.model.schema.columns, key=lambda column: not column.used):
             roles.setdefault(f"left out ({column.why})" if column.why else column.role, []).append(column.name)
         return roles
 
@@ -67,10 +67,10 @@ class ScanResult:
         write_table(self.frame, path, choices={VERDICT: list(WORDS)}, keep_text=[self.id, NEAREST])
 
     def write_report(self, path: str | Path) -> None:
-        from firtad.triage.report import write_report
+        from firtad.report.page import write_report  # Jinja is imported only when it is needed
 
         check_outputs([Path(path)], self.inputs)
-        write_report(self, Path(path))
+        write_report(self, path)
 
     def save_model(self, path: str | Path) -> None:
         check_outputs([Path(path)], self.inputs)

@@ -9,8 +9,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from firtad.errors import FirtadError
-from firtad.triage.source import Progress, Source, held_rows
-from firtad.triage.states import Evidence
+from firtad.progress import Progress
+from firtad.tables.source import Source, held_rows
+from firtad.triage.evidence import Evidence
 
 IDENTITY = ("key", "content", "row")
 """What orders rows that tie. Their position matters only between rows that are the same in every cell."""
@@ -73,15 +74,3 @@ def _thinned(parts: list[Marked], draw: pl.Expr, size: int) -> tuple[list[Marked
     draws = pl.concat(part.marks.filter(UNKNOWN).select(draw) for part in parts).to_series().sort()
     limit = draws[size - 1] if len(draws) >= size else 2**64 - 1
     return [part.take(part.where(~UNKNOWN | (draw <= limit))) for part in parts], limit
-
-
-def thinned_counters(sample: pl.DataFrame, rows: int) -> list[str]:
-    """Row counters, which a sample hides by leaving gaps: all distinct, and as dense as consecutive numbers."""
-    counters = []
-    for column in sample if len(sample) < rows else []:
-        if column.dtype.is_numeric() or column.dtype == pl.String:
-            values = column.cast(pl.Float64, strict=False).to_numpy()
-            values = np.sort(values[np.isfinite(values)])
-            if len(values) > len(sample) / 2 and (values % 1 == 0).all() and np.diff(values).all():
-                counters += [column.name] if np.median(np.diff(values)) <= 2 * rows / len(sample) else []
-    return counters

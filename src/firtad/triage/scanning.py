@@ -1,7 +1,7 @@
 """The main job: learn from the known anomalies, and list the rows to look at next."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral, Real
@@ -11,22 +11,25 @@ from typing import Any, Literal
 import polars as pl
 
 from firtad.errors import FirtadError
+from firtad.features.rows import Rows
+from firtad.fitting.fit import fit_model
+from firtad.model.devices import device_named
 from firtad.model.fitted import Model
-from firtad.model.fitting import device_named, fit_model
 from firtad.model.threads import threads
+from firtad.progress import Progress, silent
 from firtad.reasons.explainer import Explainer
-from firtad.settings import ALERT_RATE, EXPLORE, TOP, Settings, settings_for
-from firtad.tables.rows import Rows
-from firtad.tables.schema import Schema, infer_schema
-from firtad.tables.text import find_column, quoted
+from firtad.settings import ALERT_RATE, EXPLORE, TOP, Settings, checked_seed, settings_for
+from firtad.tables.cells.text import find_column, quoted
+from firtad.tables.columns.naming import ROW, names_in_list
+from firtad.tables.sampling import thinned_counters
+from firtad.tables.schema import Column, Schema, infer_schema
+from firtad.tables.source import Source
+from firtad.triage.evidence import Evidence
 from firtad.triage.giveaways import giveaway_notes
 from firtad.triage.listing import explained, list_frame
-from firtad.triage.naming import ID_COLUMN, ROW, names_in_list
 from firtad.triage.ranking import contenders, list_order, with_assessment
 from firtad.triage.result import Counts, ScanResult
-from firtad.triage.sampling import UNKNOWN, Marked, draw_sample, marked_batches, thinned_counters
-from firtad.triage.source import Progress, Source, silent
-from firtad.triage.states import Evidence
+from firtad.triage.sampling import UNKNOWN, Marked, draw_sample, marked_batches
 from firtad.triage.trust import Trust, estimate_trust
 
 _CHARTED = 10_000
@@ -59,14 +62,14 @@ def scan(
     `known` is a path or the ids themselves. `verdicts` is a path, a frame, a dict from id to "anomaly" or "normal",
     or a list of those, oldest first.
     """
-    _check_numbers(top, explore, seed)
-    settings, verdicts = settings_for(preset, effort, alert_rate), _as_list(verdicts)
+    _check_numbers(top, explore)
+    settings, verdicts, seed = settings_for(preset, effort, alert_rate), _as_list(verdicts), checked_seed(seed)
     device_named(device)
     source = table if isinstance(table, Source) else Source(table, encoding=encoding, sheet=sheet)
     progress("Reading", 0, None)
     evidence = Evidence.gather(source, id, known, label, anomaly, verdicts)
     inputs = [Path(item).absolute() for item in (source.path, known, *verdicts) if isinstance(item, str | os.PathLike)]
-    job = _Job(source, evidence, *draw_sample(source, evidence, progress), settings, int(seed), device, progress)
+    job = _Job(source, evidence, *draw_sample(source, evidence, progress), settings, seed, device, progress)
     with threads(n_jobs):
         return job.run(job.schema(_as_list(ignore), _as_list(category)), top, explore, tuple(inputs))
 
@@ -75,13 +78,11 @@ def _as_list(given: Any) -> list[Any]:
     return [] if given is None else list(given) if isinstance(given, list | tuple | set) else [given]
 
 
-def _check_numbers(top: Any, explore: Any, seed: Any) -> None:
+def _check_numbers(top: Any, explore: Any) -> None:
     if top != "all" and not (isinstance(top, Integral) and int(top) > 0):
         raise FirtadError(f"--top takes a number of rows, such as 100, or 'all', not {quoted(top)}.")
     if not isinstance(explore, Real) or not 0 <= float(explore) <= 1:
         raise FirtadError(f"--explore takes a share from 0 to 1, such as 0.1 for a tenth, not {quoted(explore)}.")
-    if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**32:
-        raise FirtadError(f"--seed takes a whole number from 0 to {2**32 - 1}, not {quoted(seed)}.")
 
 
 @dataclass(frozen=True)
@@ -102,10 +103,13 @@ class _Job:
     def schema(self, ignore: list[str], category: list[str]) -> Schema:
         frame = self.sample.frame
         wanted = {find_column(name, frame.columns) for name in category}
-        why = {name: "a row counter" for name in thinned_counters(frame, self.height) if name not in wanted}
-        why |= {find_column(name, frame.columns): role for name, role in self._named() if name is not None}
-        schema = infer_schema(frame, ignore=[*ignore, *why], category=category)
-        return replace(schema, columns=tuple(replace(c, why=why.get(c.name, c.why)) for c in schema.columns))
+        counters = (name for name in thinned_counters(frame, self.height) if name not in wanted)
+        aside = [Column(name, "unused", "a row counter") for name in counters]
+        if self.evidence.label is not None:
+            aside.append(Column(find_column(self.evidence.label, frame.columns), "label", "the label"))
+        if self.evidence.id is not None:
+            aside.append(Column(find_column(self.evidence.id, frame.columns), "id", "the id"))
+        return infer_schema(frame, ignore=ignore, category=category, set_aside=aside)
 
     def run(self, schema: Schema, top: int | str, explore: float, inputs: tuple[Path, ...]) -> ScanResult:
         sample, evidence = self.sample, self.evidence
@@ -140,9 +144,6 @@ class _Job:
             known_scores=known_scores,
             inputs=inputs,
         )
-
-    def _named(self) -> Iterable[tuple[str | None, str]]:
-        return (self.evidence.label, "the label"), (self.evidence.id, ID_COLUMN)
 
     def _fit(self, stage: str, schema: Schema, rows: Rows, known: pl.Series, cleared: pl.Series | None) -> Model:
         self.progress(stage, 0, None)

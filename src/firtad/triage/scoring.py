@@ -7,16 +7,16 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from firtad.features.rows import Rows
 from firtad.model.fitted import Model
+from firtad.progress import Progress, silent
 from firtad.reasons.explainer import Explainer
+from firtad.tables.cells.text import find_column, has_column, quoted
+from firtad.tables.columns.naming import ROW, names_in_list
+from firtad.tables.files.writing import write_table
 from firtad.tables.reading import read_batches
-from firtad.tables.rows import Rows
 from firtad.tables.schema import Schema
-from firtad.tables.text import find_column, has_column, quoted
-from firtad.tables.writing import write_table
 from firtad.triage.listing import reason_columns
-from firtad.triage.naming import ID_COLUMN, ROW, names_in_list
-from firtad.triage.source import Progress, silent
 
 _DRIFT_CELLS = 2_000_000
 
@@ -55,7 +55,7 @@ class Scoring:
             yield batch.frame
 
     def _id_in(self, frame: pl.DataFrame) -> str | None:
-        fitted = next((column.name for column in self._model.schema.columns if column.why == ID_COLUMN), None)
+        fitted = next((column.name for column in self._model.schema.columns if column.role == "id"), None)
         if self._id is None and fitted is not None and not has_column(fitted, frame.columns):
             self.notes.append(f"The table lacks the id column {quoted(fitted)}, so rows are numbered. See --id.")
             return None

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
+from scipy.special import gammaincc
 
-from firtad.model.calibration import SAMPLE
+from firtad.fitting.calibration import SAMPLE
 from firtad.model.fitted import Model
+from firtad.reasons.shares import percent
 
 DEPTHS = (0.01, 0.1)
 """Shares of the rows at which an estimate is given, besides the depth of the list itself."""
@@ -105,11 +106,6 @@ def _spelled(share: Share, interval: tuple[float, float]) -> str:
     return f"{share.value:.0%}, 95% interval {interval[0]:.0%} to {interval[1]:.0%}"
 
 
-def percent(share: float) -> str:
-    return f"{100 * share:.2g}%"
-
-
 def _chance(p_values: NDArray[np.float64]) -> float:
     """Fisher's test: if known cases ranked like any other rows, the sum of -log p would follow a gamma law."""
-    cases, surprise = torch.tensor([len(p_values), -np.log(p_values).sum()]) / DEPENDENCE
-    return float(torch.special.gammaincc(cases, surprise))
+    return float(gammaincc(len(p_values) / DEPENDENCE, -np.log(p_values).sum() / DEPENDENCE))

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import fastexcel
 import polars as pl
 
-from firtad.errors import FirtadError
-from firtad.tables.formats import format_of
-from firtad.tables.formulas import unguard, unguard_column
+from firtad.errors import EmptyTable, FirtadError
+from firtad.tables.cells.text import find_column, fold, has_column, normalise, quoted, spell
+from firtad.tables.columns.naming import VERDICT, names_in_list
+from firtad.tables.files.formats import format_of
+from firtad.tables.files.formulas import unguard, unguard_column
 from firtad.tables.reading import Table, read_batches
-from firtad.tables.text import find_column, fold, has_column, normalise, quoted, spell
-from firtad.triage.naming import VERDICT, names_in_list
-from firtad.triage.source import Source, column_named
+from firtad.tables.source import Source, column_named
 
 WORDS = {"anomaly": True, "normal": False}
 _SHOWN_FAULTS = 5
@@ -55,8 +55,8 @@ def verdict_tables(path: Path) -> Iterator[tuple[str, Table]]:
         batches = read_batches(path, sheet=sheet)
         try:
             first = next(batches)
-        except FirtadError as error:
-            if sheet is not None and str(error).endswith("is empty."):
+        except EmptyTable:
+            if sheet is not None:
                 continue
             raise
         if has_column(VERDICT, first.frame.columns):

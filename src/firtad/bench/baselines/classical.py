@@ -10,18 +10,18 @@ from pyod.models.cblof import CBLOF
 from sklearn.ensemble import ExtraTreesClassifier, IsolationForest
 from sklearn.exceptions import ConvergenceWarning
 
-from firtad.bench.baselines.task import Scorer, Task
-from firtad.tables.rows import Rows
+from firtad.bench.baselines.task import ScoreRows, Task
+from firtad.features.rows import Rows
 
 UNLABELLED_PER_KNOWN = 20
 
 
-def iforest(task: Task) -> Scorer:
+def iforest(task: Task) -> ScoreRows:
     forest = IsolationForest(random_state=task.seed).fit(task.matrix())
     return lambda rows: -forest.score_samples(task.matrix(rows))
 
 
-def cblof(task: Task) -> Scorer:
+def cblof(task: Task) -> ScoreRows:
     """PyOD refuses clusters that do not divide into large and small ones, which more clusters remedy."""
     matrix, clusters = task.matrix().astype(float), 8
     while True:
@@ -34,7 +34,7 @@ def cblof(task: Task) -> Scorer:
                 raise
 
 
-def catboost(task: Task) -> Scorer:
+def catboost(task: Task) -> ScoreRows:
     """Default settings. CatBoost raises its learning rate to suit a cap on its rounds."""
 
     def frame(rows: Rows) -> pd.DataFrame:
@@ -51,7 +51,7 @@ def catboost(task: Task) -> Scorer:
     return lambda rows: model.predict(frame(rows), "RawFormulaVal", thread_count=torch.get_num_threads())
 
 
-def bagged_trees(task: Task) -> Scorer:
+def bagged_trees(task: Task) -> ScoreRows:
     """Small forests of extremely randomised trees, each on every known anomaly and its own few unlabelled rows."""
     random, forests = np.random.default_rng(task.seed), []
     unlabelled, known = task.groups

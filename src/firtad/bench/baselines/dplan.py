@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.ensemble import IsolationForest
 
-from firtad.bench.baselines.task import Matrix, Scorer, Task
+from firtad.bench.baselines.task import Matrix, ScoreRows, Task
 
 HIDDEN, BATCH, SUBSET = 20, 32, 1000
 WARM_UP, EPISODES, TARGET_PERIOD = 5, 10, 5  # in episodes
@@ -100,7 +100,7 @@ class _Training:
             weight -= LEARNING_RATE * velocity
 
 
-def dplan(task: Task) -> Scorer:
+def dplan(task: Task) -> ScoreRows:
     """The score is the value of calling a row an anomaly."""
     network = _Training(task).run()
     return lambda rows: network.values(network.embed(task.matrix(rows)))[:, 1]

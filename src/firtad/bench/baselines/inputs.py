@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from firtad.bench.baselines.task import Matrix
-from firtad.tables.rows import Rows
+from firtad.features.rows import Rows
 
 BINS = 16
 Conversion = Callable[[Rows], Rows]

@@ -11,14 +11,14 @@ from rtdl_revisiting_models import FTTransformer
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from firtad.bench.baselines.task import Scorer, Task
-from firtad.tables.rows import Rows
+from firtad.bench.baselines.task import ScoreRows, Task
+from firtad.features.rows import Rows
 
 MARGIN = 5.0
 """DevNet wants a known anomaly this many standard deviations above the standard normal prior."""
 
 
-def devnet(task: Task) -> Scorer:
+def devnet(task: Task) -> ScoreRows:
     """Pang, Shen and van den Hengel 2019. The prior's mean and deviation are exact here, not sampled."""
     matrix = torch.from_numpy(task.matrix())
     with _seeded(task.seed) as random:
@@ -33,7 +33,7 @@ def devnet(task: Task) -> Scorer:
     return _scorer(lambda rows: network(torch.from_numpy(task.matrix(rows)))[:, 0])
 
 
-def deep_sad(task: Task) -> Scorer:
+def deep_sad(task: Task) -> ScoreRows:
     """Ruff et al. 2020: pull unlabelled rows to a centre, and push known anomalies away from it (eta = 1)."""
     matrix, known, batch = torch.from_numpy(task.matrix()), torch.from_numpy(task.known), 128
     updates = min(50 * math.ceil(len(matrix) / batch), task.caps.deep_sad_updates or 10**9)
@@ -61,7 +61,7 @@ def deep_sad(task: Task) -> Scorer:
     return _scorer(lambda rows: distance(torch.from_numpy(task.matrix(rows))))
 
 
-def ft_transformer(task: Task) -> Scorer:
+def ft_transformer(task: Task) -> ScoreRows:
     """Gorishniy et al. 2021. Batches are balanced, since a few hundred uniform ones would hold almost no label."""
 
     def logits(rows: Rows) -> Tensor:
@@ -110,7 +110,7 @@ def _minimise(loss: Callable[[], Tensor], optimiser: torch.optim.Optimizer, upda
         optimiser.step()
 
 
-def _scorer(forward: Callable[[Rows], Tensor]) -> Scorer:
+def _scorer(forward: Callable[[Rows], Tensor]) -> ScoreRows:
     @torch.no_grad()
     def score(rows: Rows) -> np.ndarray:
         return torch.cat([forward(rows[start : start + 512]) for start in range(0, len(rows), 512)]).numpy()

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from firtad.bench.study import Size
-from firtad.tables.rows import Rows
+from firtad.bench.harness.study import Size
+from firtad.features.rows import Rows
 
 Matrix = NDArray[np.float32]
 """[rows, features]"""
-Scorer = Callable[[Rows], NDArray[np.floating]]
+ScoreRows = Callable[[Rows], NDArray[np.floating]]
 """Higher is more anomalous."""
 
 

@@ -1,0 +1,1 @@
+"""What every study shares: data sets, splits, the runner and its reports."""

@@ -1,0 +1,158 @@
+"""Time and memory: beside the rivals on the paper's data, as tables grow, and through the command."""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from catboost import CatBoostClassifier
+from lightgbm import LGBMClassifier
+from numpy.typing import NDArray
+
+from firtad.bench.harness.datasets import TableFiles, load, paper_source
+from firtad.bench.harness.study import Job, Options, Row, Study
+from firtad.bench.harness.summary import markdown_table
+from firtad.detector import Detector
+from firtad.reasons.explainer import Explainer
+from firtad.tables.files.writing import write_table
+
+SHAPES = ((1000, 40), (20_000, 40), (300_000, 40), (3_000_000, 40), (20_000, 400), (2000, 1555))
+STREAMED, BATCH = 10_000_000, 500_000
+QUICK_ROWS = 1000
+
+# The peak of a fresh process's own memory. A child's rusage would include its parent's at the fork.
+_MEASURED = """
+import atexit, pathlib, sys
+from firtad.cli import main
+status, report = pathlib.Path("/proc/self/status"), pathlib.Path(sys.argv.pop(1))
+atexit.register(lambda: status.exists() and report.write_text(status.read_text().split("VmHWM:")[1].split()[0]))
+main()
+"""
+
+
+def _jobs(options: Options) -> Iterator[Job]:
+    quick = options.quick
+    for name in ("creditcard", "census"):
+        source = paper_source(options, name)
+        yield Job({"part": "rivals", "case": name}, partial(_on_real_data, source, quick), source.files)
+    for rows, columns in ((QUICK_ROWS, 8),) if quick else SHAPES:
+        yield Job({"part": "shapes", "case": f"{rows:,} x {columns:,}"}, partial(_on_shape, rows, columns, quick))
+    yield Job({"part": "commands", "case": "example"}, partial(_example))
+    yield Job({"part": "commands", "case": "census"}, partial(_scan, source), source.files)
+    for extension in () if quick else ("csv", "parquet"):
+        yield Job({"part": "commands", "case": f"{STREAMED:,} x 12, {extension}"}, partial(_stream, extension))
+
+
+def _seconds(call: Callable[[], object], runs: int) -> float:
+    def once() -> float:
+        start = time.perf_counter()
+        call()
+        return time.perf_counter() - start
+
+    return statistics.median(once() for _ in range(runs))
+
+
+def _generated(rows: int, columns: int, seed: int = 0) -> tuple[pl.DataFrame, NDArray[np.bool_]]:
+    """A quarter of the columns are categories. One row in twenty is shifted in three numbers."""
+    random = np.random.default_rng(seed)
+    truth, words = random.random(rows) < 0.05, pl.Series([f"level {at}" for at in range(12)], dtype=pl.Categorical)
+    cells = {
+        f"x{at}": words.gather(random.integers(12, size=rows))
+        if at % 4 == 3
+        else (random.standard_normal(rows, np.float32) + truth * np.float32(2 * (at < 3))).round(3)
+        for at in range(columns)
+    }
+    return pl.DataFrame(cells), truth
+
+
+def _first(truth: NDArray[np.bool_], count: int) -> NDArray[np.bool_]:
+    known = np.zeros_like(truth)
+    known[np.random.default_rng(0).permutation(np.flatnonzero(truth))[:count]] = True
+    return known
+
+
+def _contest(table: pl.DataFrame, known: NDArray[np.bool_], rivals: dict[str, Any], runs: int) -> list[Row]:
+    """From a pandas frame with categorical columns, which is every contestant's quickest input."""
+    frame, detector = table.cast({pl.String: pl.Categorical}).to_pandas(), Detector()
+    rows: list[Row] = []
+    for name, model in {"firtad": detector, **rivals}.items():
+        fit = _seconds(partial(model.fit, frame, known.astype(int)), 1 if name == "CatBoost" else runs)
+        score = model.decision_function if name == "firtad" else model.predict_proba
+        singles = [_seconds(partial(score, frame[at : at + 1]), 3) for at in range(20)]
+        times = {"fit": fit, "score": _seconds(partial(score, frame), runs), "one row": statistics.mean(singles)}
+        rows += [{"method": name, "step": step, "seconds": seconds} for step, seconds in times.items()]
+    listed = detector.model_.schema.rows(frame.iloc[np.argsort(-detector.decision_function(frame))[:100]])
+    reasons = _seconds(lambda: Explainer(detector.model_).reasons(listed), 1)
+    return [*rows, {"method": "firtad", "step": "100 reasons", "seconds": reasons}]
+
+
+def _on_real_data(source: TableFiles, quick: bool) -> Sequence[Row]:
+    table, rivals = load(source), {"LightGBM": LGBMClassifier(verbose=-1)}
+    if source.name == "creditcard":  # on Census its default fit takes many minutes
+        rivals["CatBoost"] = CatBoostClassifier(iterations=10 if quick else None, verbose=0, allow_writing_files=False)
+    return _contest(table.features, _first(table.truth, 100), rivals, 1 if quick else 3)
+
+
+def _on_shape(rows: int, columns: int, quick: bool) -> Sequence[Row]:
+    table, truth = _generated(rows, columns)
+    runs = 1 if quick or rows * columns > 3e6 else 3
+    return _contest(table, _first(truth, 30), {"LightGBM": LGBMClassifier(verbose=-1)}, runs)
+
+
+def _command(step: str, folder: str, arguments: str, runs: int = 1) -> Row:
+    peak = Path(folder, "peak")
+    line = [sys.executable, "-c", _MEASURED, str(peak), *arguments.split()]
+    seconds = _seconds(partial(subprocess.run, line, cwd=folder, check=True, capture_output=True), runs)
+    megabytes = int(peak.read_text()) // 1024 if peak.exists() else None
+    return {"method": "firtad", "step": step, "seconds": seconds, "peak MB": megabytes}
+
+
+def _example() -> Sequence[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        _command("", folder, "example .")
+        scan = "scan synthetic_claims.csv --id claim_id --known known.txt --out top.csv"
+        return [_command("--help", folder, "--help", 3), _command("scan", folder, scan)]
+
+
+def _scan(source: TableFiles) -> Sequence[Row]:
+    table = load(source)
+    with tempfile.TemporaryDirectory() as folder:
+        write_table(table.features.with_columns(known=_first(table.truth, 100)), Path(folder, "t.csv"))
+        return [_command("scan with report", folder, "scan t.csv --label known --out top.csv --report report.html")]
+
+
+def _stream(extension: str) -> Sequence[Row]:
+    def batches() -> Iterator[pl.DataFrame]:
+        for seed in range(STREAMED // BATCH):
+            table, truth = _generated(BATCH, 12, seed)
+            yield table.cast({pl.Categorical: pl.String}).with_columns(known=_first(truth, 5))
+
+    with tempfile.TemporaryDirectory() as folder:
+        write_table(batches(), Path(folder, f"t.{extension}"))
+        return [
+            _command("scan", folder, f"scan t.{extension} --label known --out top.csv --model m.firtad"),
+            _command("score", folder, f"score m.firtad t.{extension} --out all.{extension}"),
+        ]
+
+
+def _report(rows: pl.DataFrame, out: Path) -> str:
+    parts = []
+    for (part,), mine in rows.group_by("part", maintain_order=True):
+        shown = mine.with_columns(pl.col("seconds").round_sig_figs(3))
+        if part == "commands":
+            shown = shown.select("case", "step", "seconds", "peak MB")
+        else:
+            shown = shown.pivot("step", index=["case", "method"], values="seconds")
+        lines = (["" if cell is None else cell for cell in line] for line in shown.iter_rows())
+        parts.append(f"## Seconds: {part}\n\n{markdown_table(shown.columns, lines)}")
+    return "\n".join(parts)
+
+
+STUDY = Study(_jobs, _report, serial=True)

@@ -1,0 +1,59 @@
+"""A request's rows as the model's columns. Where a file's odd cell counts as empty, a request's is refused."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from firtad.errors import FirtadError, UnmatchedColumn
+from firtad.tables.cells.column import Column
+from firtad.tables.cells.frames import as_cells
+from firtad.tables.cells.parsing import read_cells, stray_rows, unsafe_row, values_of
+from firtad.tables.cells.text import locate, quoted
+from firtad.tables.files.limits import check_width
+from firtad.tables.schema import Schema
+
+_EXPECTED = {"number": "a number", "flag": "true or false", "date": "a date, such as 2024-01-31T09:30:00"}
+
+
+class BadRow(FirtadError):
+    def __init__(self, row: int, column: str | None, problem: str) -> None:
+        super().__init__(f"Row {row}{'' if column is None else f', column {quoted(column)}'}: {problem}")
+        self.row, self.column = row, column  # the row counts from 0, as the request's list does
+
+
+def checked_columns(schema: Schema, records: Sequence[Any]) -> dict[str, Sequence[Any]]:
+    columns = schema.inputs
+    names = tuple(column.name for column in columns)
+    rows = [_cells(at, record, names) for at, record in enumerate(records)]
+    table = {name: [row[at] for row in rows] for at, name in enumerate(names)}
+    for column in columns:
+        _check(column, table[column.name])
+    return dict(table)
+
+
+def _cells(at: int, record: Any, names: tuple[str, ...]) -> list[Any]:
+    if not isinstance(record, Mapping):
+        raise BadRow(at, None, "a row is an object from column name to value.")
+    if all(name in record for name in names):
+        return [record[name] for name in names]
+    check_width(len(record), f"Row {at}")
+    keys, values = tuple(record), list(record.values())
+    try:
+        return [values[position] for position in locate(names, keys)]
+    except UnmatchedColumn as error:
+        raise BadRow(at, error.column, f"the row {error.problem} For an empty cell, send null.") from error
+
+
+def _check(column: Column, values: list[Any]) -> None:
+    for at, value in enumerate(values):
+        if isinstance(value, list | dict):
+            raise BadRow(at, column.name, "a cell is a number, a text, true, false or null, and not a list or object.")
+    if column.role == "category" or (column.role != "date" and str not in map(type, values)):
+        return
+    cells = as_cells(values)
+    try:
+        strays = stray_rows(cells, values_of(column, cells)).tolist()
+    except FirtadError as error:  # a text with two readings
+        raise BadRow(unsafe_row(column, cells, read_cells(column, cells)) or 0, column.name, str(error)) from error
+    if strays:
+        problem = f"{quoted(values[strays[0]])} is not {_EXPECTED[column.role]}. For an empty cell, send null."
+        raise BadRow(strays[0], column.name, problem)

@@ -1,0 +1,83 @@
+"""Build ONNX nodes by running a feature's own NumPy code on stand-ins for its columns."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+_OPERATIONS: dict[Any, str] = {
+    np.add: "Add",
+    np.subtract: "Sub",
+    np.multiply: "Mul",
+    np.divide: "Div",
+    np.floor: "Floor",
+    np.isnan: "IsNaN",
+    np.equal: "Equal",
+    np.greater: "Greater",
+    np.less: "Less",
+    np.where: "Where",
+}
+UNSEEN = "a category that no table holds"
+
+
+class Graph:
+    """Collects nodes. Every name of its own starts with `prefix`."""
+
+    def __init__(self, prefix: str) -> None:
+        self.prefix, self._counter = prefix, count()
+        self.nodes, self.constants = list[onnx.NodeProto](), list[onnx.TensorProto]()
+
+    def add(self, kind: str, *inputs: Any, output: str | None = None, **attributes: Any) -> str:
+        """An input is the name of a value, or else a constant."""
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        output = output or self._fresh()
+        self.nodes.append(helper.make_node(kind, names, [output], **attributes))
+        return output
+
+    def _constant(self, value: Any) -> str:
+        self.constants.append(numpy_helper.from_array(np.array(value), self._fresh()))
+        return self.constants[-1].name
+
+    def _fresh(self) -> str:
+        return f"{self.prefix}front/{next(self._counter)}"
+
+
+class Values(np.lib.mixins.NDArrayOperatorsMixin):
+    """Stands for an array, with a double for each row. An operation that ONNX is not taught raises TypeError."""
+
+    def __init__(self, graph: Graph, name: str) -> None:
+        self.graph, self.name = graph, name
+
+    def astype(self, dtype: type) -> "Values":
+        kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+        return Values(self.graph, self.graph.add("Cast", self.name, to=kind))
+
+    def __array_ufunc__(self, operation: Any, method: str, *operands: Any, **options: Any) -> Any:
+        return self._apply(operation, operands) if method == "__call__" and not options else NotImplemented
+
+    def __array_function__(self, operation: Any, types: Any, operands: Any, options: Any) -> Any:
+        return NotImplemented if options else self._apply(operation, operands)
+
+    def _apply(self, operation: Any, operands: Sequence[Any]) -> Any:
+        if operation not in _OPERATIONS:
+            return NotImplemented
+        inputs = (operand.name if isinstance(operand, Values) else float(operand) for operand in operands)
+        return Values(self.graph, self.graph.add(_OPERATIONS[operation], *inputs))
+
+
+@dataclass(frozen=True)
+class Texts:
+    """Stands for a category column. The graph cannot normalise text, so it knows only the spellings listed."""
+
+    graph: Graph
+    name: str
+    spellings: Sequence[str]
+
+    def mapped(self, codes_of: Callable[[Sequence[Any]], list[int]]) -> Values:
+        unseen, *codes = codes_of([UNSEEN, *self.spellings])
+        table: dict[str, Any] = {"keys_strings": self.spellings, "values_int64s": codes, "default_int64": unseen}
+        return Values(self.graph, self.graph.add("LabelEncoder", self.name, domain="ai.onnx.ml", **table))

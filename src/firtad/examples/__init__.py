@@ -1,0 +1,1 @@
+"""Synthetic tables to try firtad on."""

@@ -1,0 +1,52 @@
+"""Features that fill a line of codes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from numpy.typing import NDArray
+
+from firtad.features.base import Feature
+from firtad.features.rows import FIRST_LEVEL, MISSING, OTHER
+from firtad.tables.cells.frames import plain
+from firtad.tables.cells.text import BLANKS, normalise, short
+from firtad.tables.columns.drift import grown
+
+
+@dataclass(frozen=True)
+class CategoryFeature(Feature):
+    """A column's own category."""
+
+    kind = "category"
+
+    levels: tuple[str, ...] = ()  # normalised; code = FIRST_LEVEL + position
+    spellings: tuple[str, ...] = ()  # the user's commonest spelling of each level
+    other: float = 0.0  # share of training rows with a category that is not listed
+
+    def compute(self, *columns: Any) -> Any:
+        return columns[0].mapped(self._codes_of)
+
+    def is_empty(self, cells: Any) -> Any:
+        return cells == MISSING
+
+    def is_rare(self, cell: float) -> bool:
+        return cell == OTHER
+
+    def spell(self, cell: float) -> str:
+        return "a rare value" if cell == OTHER else short(self.spellings[int(cell) - FIRST_LEVEL])
+
+    def drift(self, line: NDArray[Any]) -> list[str]:
+        return super().drift(line) + grown(self.column, "a new or rare category", line == OTHER, self.other)
+
+    @cached_property
+    def _lookup(self) -> dict[str, int]:
+        """Each level's code under its normalised text, and under its usual spelling as a short cut."""
+        return {text: code for texts in (self.spellings, self.levels) for code, text in enumerate(texts, FIRST_LEVEL)}
+
+    def _codes_of(self, values: Sequence[Any]) -> list[int]:
+        return [(isinstance(value, str) and self._lookup.get(value)) or self._code(value) for value in values]
+
+    def _code(self, value: Any) -> int:
+        key = normalise(plain(value))
+        return self._lookup.get(key, MISSING if key in BLANKS else OTHER)

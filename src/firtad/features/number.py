@@ -1,0 +1,76 @@
+"""Features that fill a line of numbers."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firtad.features.base import Feature
+from firtad.features.rows import LARGEST
+from firtad.tables.columns.drift import shifted
+from firtad.tables.columns.examined import Spread
+
+
+@dataclass(frozen=True)
+class NumberFeature(Feature):
+    """A column's own value."""
+
+    kind = "number"
+    rising: ClassVar[tuple[str, str]] = ("above", "highest")
+    falling: ClassVar[tuple[str, str]] = ("below", "lowest")
+
+    origin: float = 0.0  # Rows holds value - origin
+    low: float = 0.0  # the training rows' 5th percentile, less origin
+    high: float = 0.0  # and their 95th
+
+    @classmethod
+    def of(cls, name: str, column: str, spread: Spread) -> Self:
+        picks = spread.percentiles(0, 5, 50, 95, 100)
+        least, low, middle, high, most = (max(-LARGEST, min(pick, LARGEST)) for pick in picks)
+        width = (high - low) or (most - least)
+        origin = middle if abs(middle) > 1e4 * width > 0 else 0.0  # single precision keeps 7 digits
+        low, high = (float(np.float32(value - origin)) for value in (low, high))
+        return cls(name, column, spread.missing, origin, low, high)
+
+    def compute(self, *columns: Any) -> Any:
+        return columns[0].astype(float) - self.origin if self.origin else columns[0]
+
+    def is_empty(self, cells: Any) -> Any:
+        return np.isnan(cells)
+
+    def spell(self, cell: float) -> str:
+        return number(self, cell)
+
+    def link(self, ranked: bool) -> str:
+        return " " if ranked and not self.subject[-1:].isdigit() else " = "  # "V1 2" would read as one number
+
+    def limit(self, cell: float, *, over: bool) -> str:
+        return f"{'over' if over else 'under'} {self.spell(cell)}"
+
+    def drift(self, line: NDArray[Any]) -> list[str]:
+        return super().drift(line) + shifted(self.column, line, (self.low, self.high), self.origin)
+
+
+@dataclass(frozen=True)
+class Flag(NumberFeature):
+    kind = "flag"
+
+    def spell(self, cell: float) -> str:
+        return "yes" if cell else "no"
+
+
+def number(feature: NumberFeature, cell: float) -> str:
+    """The user's value, to four digits or to the cent, and finer if the column's values lie closer than that."""
+    held = float(str(np.float32(cell)))  # the shortest decimal that single precision reads the same
+    value = held + feature.origin
+    if abs(held) >= LARGEST:
+        return f"beyond {value:g}"
+    if not 1e-6 <= abs(value) < 1e15:
+        return f"{value:.4g}" if value else "0"
+    size = min(abs(value), feature.high - feature.low or math.inf)
+    years = 1900 <= feature.low + feature.origin <= feature.high + feature.origin <= 2100
+    decimals = min(max(2, 3 - math.floor(math.log10(size))), max(1, 14 - math.floor(math.log10(abs(value)))))
+    text = f"{value:{'' if years else ','}.{decimals}f}".rstrip("0").rstrip(".")
+    return f"about {text}" if abs(held) > 2**24 and abs(held) % 1000 else text  # the last digits were not kept

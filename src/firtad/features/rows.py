@@ -1,0 +1,40 @@
+"""Rows as the model reads them: parsed, typed and free of any frame library."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+MISSING = 0
+"""The code of an empty category cell."""
+OTHER = 1
+"""The code of a category that the schema does not list: unseen, or too rare to keep."""
+FIRST_LEVEL = 2
+"""The code of a feature's first listed category."""
+LARGEST = 1e30
+"""Numbers are clipped to this size, so that arithmetic in single precision stays finite."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """One line of each array holds one feature, so that a frame's column is copied in one piece."""
+
+    numbers: NDArray[np.float32]  # [number features, rows]; NaN is missing
+    codes: NDArray[np.int16]  # [category features, rows]
+
+    def __len__(self) -> int:
+        return int(self.numbers.shape[1])
+
+    def __getitem__(self, index: slice | NDArray[Any]) -> Self:
+        return type(self)(self.numbers[:, index], self.codes[:, index])
+
+    def line(self, feature: int) -> NDArray[Any]:
+        """Features are counted through the numbers, then the categories."""
+        split = len(self.numbers)
+        return np.asarray(self.numbers[feature] if feature < split else self.codes[feature - split])
+
+    @classmethod
+    def concat(cls, parts: Sequence[Self]) -> Self:
+        return cls(np.hstack([part.numbers for part in parts]), np.hstack([part.codes for part in parts]))

@@ -1,0 +1,1 @@
+"""A scan as one offline page."""

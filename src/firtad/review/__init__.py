@@ -1,0 +1,1 @@
+"""The page on which an analyst judges one suspect at a time."""

@@ -1,0 +1,212 @@
+"""Columns of any frame library, in the three forms that parsing understands."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+from narwhals.dependencies import is_pandas_like_dataframe
+from numpy.typing import NDArray
+
+from firtad.errors import FirtadError
+from firtad.tables.cells.text import spell, unique_names
+
+FEW_ROWS = 8
+"""Up to this many rows, plain Python values are quicker than a library call for each column."""
+_FEW_TEXTS = 200
+
+
+@dataclass(frozen=True)
+class Coded:
+    """Distinct values, and each row's position among them. The last value is None, so that -1 means empty."""
+
+    values: list[Any]
+    index: NDArray[Any]
+    declared: bool = False  # the user's own dtype says "category"
+
+    def counts(self) -> NDArray[np.int64]:
+        if self.index.dtype == np.int8:
+            counts = np.bincount(self.index.view(np.uint8), minlength=256)
+            return np.append(counts[: len(self.values) - 1], counts[255])
+        return np.roll(np.bincount(self.index.astype(np.intp) + 1, minlength=len(self.values)), -1)
+
+    def mapped(self, codes_of: Callable[[Sequence[Any]], list[int]]) -> NDArray[np.int16]:
+        """Each row's code, from one look at each distinct value."""
+        return np.array(codes_of(self.values), np.int16).take(self.index, mode="wrap")
+
+
+Cells = NDArray[Any] | pl.Series | Coded
+"""Typed numbers or datetime64; text; anything else."""
+
+
+@dataclass(frozen=True)
+class Frame:
+    names: tuple[str, ...]
+    height: int
+    cells: Callable[[int], Cells]
+    lists: Callable[[], Sequence[Sequence[Any]]]  # Python values, [columns][rows]
+    named: bool = True
+
+
+def as_frame(data: Any) -> Frame:
+    if isinstance(data, pl.LazyFrame):
+        data = data.collect()
+    if isinstance(data, pl.DataFrame):
+        columns = data.get_columns()
+        names = tuple(unique_names(data.columns))
+        return Frame(names, len(data), lambda at: as_cells(columns[at]), lambda: [c.to_list() for c in columns])
+    if isinstance(foreign := nw.from_native(_without_repeats(data), eager_only=True, pass_through=True), nw.DataFrame):
+        labels = foreign.columns
+        names = tuple(unique_names(labels))
+        return Frame(names, len(foreign), lambda at: as_cells(foreign.get_column(labels[at])), lambda: _few(foreign))
+    if hasattr(data, "toarray"):
+        raise FirtadError("A sparse matrix is not supported. Make it dense with .toarray().")
+    if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
+        return from_records(data)
+    if isinstance(data, Mapping):
+        return _from_columns(data)
+    return _from_array(data)
+
+
+def _without_repeats(data: Any) -> Any:
+    """pandas and Arrow allow a name to repeat, and narwhals does not."""
+    if is_pandas_like_dataframe(data) and not data.columns.is_unique:
+        return data.set_axis(unique_names(data.columns), axis=1)
+    return data.rename_columns(unique_names(data.column_names)) if hasattr(data, "rename_columns") else data
+
+
+def _few(frame: nw.DataFrame[Any]) -> Sequence[Sequence[Any]]:
+    """`row` is quicker by far; but in an all-number pandas frame it makes floats of the integers, and so cuts ids."""
+    if len(frame) == 1:
+        row = frame.row(0)
+        if not any(isinstance(cell, float) and abs(cell) >= 2**53 for cell in row):
+            return [[cell] for cell in row]
+    return [column.to_list() for column in frame.iter_columns()]
+
+
+def _from_columns(data: Mapping[Any, Any]) -> Frame:
+    columns = list(data.values())
+    heights = {len(column) if hasattr(column, "__len__") and not isinstance(column, str) else -1 for column in columns}
+    if len(heights) != 1 or -1 in heights:
+        raise FirtadError("A dict must hold columns of equal length. To give one row, put its dict in a list.")
+    return Frame(tuple(unique_names(data)), heights.pop(), lambda at: as_cells(columns[at]), lambda: _lists(columns))
+
+
+def _lists(columns: list[Any]) -> list[list[Any]]:
+    return [column.to_pylist() if hasattr(column, "to_pylist") else list(column) for column in columns]
+
+
+def from_records(records: Sequence[Mapping[Any, Any]]) -> Frame:
+    """A key that only some records hold is an empty cell in the others."""
+    keys = list(dict.fromkeys(key for record in records for key in record))
+    lists = [[record.get(key) for record in records] for key in keys]
+    return Frame(tuple(unique_names(keys)), len(records), lambda at: as_cells(lists[at]), lambda: lists)
+
+
+def _from_array(data: Any) -> Frame:
+    array = np.array(data, dtype=object) if isinstance(data, list | tuple) else np.asarray(data)
+    if isinstance(data, np.ma.MaskedArray):
+        array = np.where(np.ma.getmaskarray(data), np.array(None), array)
+    if array.ndim != 2:
+        raise FirtadError(
+            f"Expected a table (pandas, Polars, Arrow, or a 2D array with rows of equal length), but got a "
+            f"{array.ndim}D {type(data).__name__}. Reshape your data to one line for each row."
+        )
+    names = tuple(f"x{position}" for position in range(array.shape[1]))
+    return Frame(names, len(array), lambda at: as_cells(array[:, at]), lambda: list(array.T), named=False)
+
+
+def as_cells(column: Any) -> Cells:
+    """One column: a series of any library, an array or a list."""
+    if isinstance(column, pl.Series):
+        return _from_polars(column)
+    if isinstance(foreign := nw.from_native(column, series_only=True, pass_through=True), nw.Series):
+        return _from_foreign(foreign)
+    if hasattr(column, "null_count"):  # an Arrow array in one piece, which narwhals does not take
+        return _from_polars(pl.Series(column))
+    if not isinstance(column, np.ndarray):
+        return _from_objects(column)
+    if column.dtype.kind == "m":
+        return np.asarray(column / np.timedelta64(1, "s"))
+    if column.dtype.kind == "b":
+        return Coded([False, True, None], column.astype(np.int8))
+    return column if column.dtype.kind in "iufM" else _from_objects(column.tolist())
+
+
+def as_coded(cells: Cells) -> Coded:
+    if isinstance(cells, Coded):
+        return cells
+    if isinstance(cells, pl.Series):
+        texts = cells.drop_nulls().unique()
+        index = cells.cast(pl.Enum(texts)).to_physical().cast(pl.Int8 if len(texts) < 128 else pl.Int32)
+        return Coded([*texts.to_list(), None], index.fill_null(-1).to_numpy())
+    values, inverse = np.unique(cells, return_inverse=True)
+    if values.dtype.kind == "M":
+        values = values.astype("datetime64[us]")
+    return Coded([*values.tolist(), None], inverse)
+
+
+def _from_foreign(series: nw.Series[Any]) -> Cells:
+    if isinstance(getattr(series.to_native(), "dtype", None), np.dtype):  # no copy, and objects keep their own types
+        return as_cells(series.to_numpy())
+    if series.dtype in (nw.Categorical, nw.Enum):
+        array = series.to_arrow()
+        values = [*map(plain, array.dictionary.to_pylist()), None]
+        return Coded(values, array.indices.fill_null(-1).to_numpy(), declared=True)
+    return _from_objects(series.to_list()) if series.dtype == nw.Unknown else _from_polars(series.to_polars())
+
+
+def _from_polars(series: pl.Series) -> Cells:
+    dtype, series = series.dtype, series.alias("")  # Polars takes a name such as * for a pattern
+    if dtype == pl.String:
+        return series if len(series) > _FEW_TEXTS else _from_objects(series.to_list())
+    if isinstance(dtype, pl.Categorical | pl.Enum):
+        return replace(as_coded(series.cast(pl.String)), declared=True)
+    if isinstance(dtype, pl.Datetime):
+        return series.dt.replace_time_zone(None).to_numpy()
+    if isinstance(dtype, pl.Decimal):
+        return _from_polars(series.cast(pl.String).cast(pl.Float64) if dtype.scale else series.cast(pl.Int128))
+    if dtype == pl.Boolean:
+        return Coded([False, True, None], series.cast(pl.Int8).fill_null(-1).to_numpy())
+    if dtype.is_integer() and (dtype == pl.Int128 or series.has_nulls()):
+        # Long ids would lose their last digits as floats.
+        floats = series.cast(pl.Float64).to_numpy()
+        return series.cast(pl.String) if (np.abs(floats) >= 2**53).any() else floats
+    if dtype.is_integer() or dtype.is_float() or dtype in (pl.Date, pl.Duration):
+        return as_cells(series.to_numpy())
+    return _from_objects(series.to_list())
+
+
+def _from_objects(values: Sequence[Any]) -> Cells:
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds == {float}:
+        return np.array(values, dtype=float)
+    if not kinds <= {str, int, float}:  # True equals 1 as a key, and a list is no key at all
+        values = [value if is_typed_number(value) else spell(value) for value in map(plain, values)]
+    positions: dict[Any, int] = {}
+    index = [-1 if value is None or value != value else positions.setdefault(value, len(positions)) for value in values]
+    return Coded([*positions, None], np.array(index, dtype=np.int32))
+
+
+def is_typed_number(value: Any) -> bool:
+    return isinstance(value, (int, float)) and not isinstance(value, bool)
+
+
+def plain(value: Any) -> Any:
+    """A Python value. A decimal becomes a number, lest 1.250 be read as text; a duration becomes seconds."""
+    if type(value) in (str, float, int):
+        return value
+    if isinstance(value, np.timedelta64):
+        return float(value / np.timedelta64(1, "s"))
+    if isinstance(value, np.generic):
+        value = (value.astype("datetime64[us]") if isinstance(value, np.datetime64) else value).item()
+    if isinstance(value, complex):
+        raise FirtadError("Complex data not supported. Give the real and imaginary parts as two columns.")
+    if hasattr(value, "total_seconds"):
+        return value.total_seconds()
+    if isinstance(value, Decimal):
+        return int(value) if value.is_finite() and value == value.to_integral() else float(value)
+    return value

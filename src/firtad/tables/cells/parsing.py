@@ -1,0 +1,160 @@
+"""Cells to values, by what the schema recorded about their column.
+
+A text with one possible reading gets that reading. A text with two (1,234 or 01/02/2024) gets the column's.
+The other cells of a batch never change a value: they can only show that the column's reading is unsafe here,
+and then the batch is refused.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import inf, nan
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from firtad.errors import FirtadError
+from firtad.tables.cells.column import Column
+from firtad.tables.cells.dates import number_as_date, read_date, read_iso_dates
+from firtad.tables.cells.frames import Cells, Coded, as_cells, as_coded, is_typed_number, plain
+from firtad.tables.cells.numbers import read_number, read_plain_numbers
+from firtad.tables.cells.text import NO_VALUE, normalise, quoted, spell
+
+
+@dataclass(frozen=True)
+class Readings:
+    """Both readings of each cell: decimal point and decimal comma, or day first and month first."""
+
+    first: NDArray[np.float64]
+    second: NDArray[np.float64]
+
+    def doubtful(self) -> NDArray[np.bool_]:
+        return (self.first < self.second) | (self.first > self.second)
+
+    def lead(self) -> int:
+        """How many more cells allow only the first reading than only the second. A rare slip counts for nothing."""
+        lead = int(np.isnan(self.second).sum() - np.isnan(self.first).sum())
+        return lead if abs(lead) * 50 >= self.doubtful().sum() else 0
+
+    def mixed(self) -> bool:
+        first, second = np.isnan(self.first), np.isnan(self.second)
+        return bool((first & ~second).any() and (second & ~first).any())
+
+    def choose(self, second: bool) -> NDArray[np.float64]:
+        chosen, other = (self.second, self.first) if second else (self.first, self.second)
+        return np.where(np.isnan(chosen), other, chosen)
+
+
+def read_cell(column: Column, value: Any) -> tuple[float, float]:
+    value = plain(value)
+    if is_typed_number(value):
+        number = float(value) if not isinstance(value, int) or abs(value) < 1e308 else (inf if value > 0 else -inf)
+        pair = number, number
+    elif column.role == "date":
+        pair = read_date(spell(value))
+        if pair[0] == pair[0] or pair[1] == pair[1]:
+            return pair
+        point, comma = read_number(spell(value))
+        pair = (point if point == point else comma,) * 2
+    else:
+        pair = read_number(spell(value), column.percent, column.unit)
+    if column.role == "date" and pair[0] == pair[0]:
+        return (float(number_as_date(np.array(pair[:1]))[0]),) * 2
+    return pair
+
+
+def read_cells(column: Column, cells: Cells) -> Readings:
+    if isinstance(cells, np.ndarray):
+        values = _from_array(column, cells).astype(float)
+        return Readings(values, values)
+    if isinstance(cells, Coded):
+        pairs = np.array([read_cell(column, value) for value in cells.values]).T
+        return Readings(pairs[0][cells.index], pairs[1][cells.index])
+    pairs = read_iso_dates(cells) if column.role == "date" else read_plain_numbers(cells)
+    rest = np.flatnonzero(np.isnan(pairs).all(axis=0))
+    if len(rest):
+        slow = read_cells(column, as_coded(cells.gather(rest)))
+        pairs[:, rest] = slow.first, slow.second
+    return Readings(pairs[0], pairs[1])
+
+
+def _from_array(column: Column, cells: NDArray[Any]) -> NDArray[Any]:
+    if cells.dtype.kind != "M":
+        return number_as_date(cells.astype(float)) if column.role == "date" else cells
+    seconds = cells.astype("datetime64[s]").astype(np.int64)
+    return np.where(np.isnat(cells) | (column.role != "date"), nan, seconds)
+
+
+def values_of(column: Column, cells: Cells) -> NDArray[Any]:
+    """A number or date column's values, of any numeric type; NaN where a cell is empty or cannot be read."""
+    if isinstance(cells, np.ndarray):
+        return _from_array(column, cells)
+    if isinstance(cells, pl.Series) and column.role == "flag":
+        cells = as_coded(cells)
+    if isinstance(cells, pl.Series) and column.role == "number" and column.decimal == ".":
+        # Bare numbers need no second reading where the column is known to hold them.
+        bare = cells.cast(pl.Float64 if "." in column.marks else pl.Int64, strict=False)
+        if bare.null_count() == cells.null_count():
+            return bare.cast(pl.Float64).to_numpy()
+    readings = read_cells(column, cells)
+    if (row := unsafe_row(column, cells, readings)) is not None:
+        raise doubt(column, cell_at(cells, row))
+    return readings.choose(prefers_second(column))
+
+
+def typed(column: Column, cells: Cells) -> NDArray[Any] | Coded:
+    """A column as features take it."""
+    return as_coded(cells) if column.role == "category" else values_of(column, cells)
+
+
+def typed_few(column: Column, values: Sequence[Any]) -> NDArray[Any] | Coded:
+    """The same, quicker for a few Python values."""
+    if column.role == "category":
+        return Coded([*values, None], np.arange(len(values)))
+    pairs = [read_cell(column, value) for value in values]
+    if all(first == second or second != second for first, second in pairs):
+        return np.array([first for first, _ in pairs])
+    return values_of(column, as_cells(list(values)))
+
+
+def prefers_second(column: Column) -> bool:
+    return column.order == "month first" if column.role == "date" else column.decimal == ","
+
+
+def unsafe_row(column: Column, cells: Cells, readings: Readings) -> int | None:
+    """A row whose text has two readings, of which the column's own is contradicted or has nothing behind it."""
+    rows = np.flatnonzero(readings.doubtful())
+    if not len(rows):
+        return None
+    support = readings.lead() * (-1 if prefers_second(column) else 1)
+    if support < 0 or (column.role == "date" and not column.order):
+        return int(rows[0])
+    if support == 0 and column.role != "date":
+        has_point = np.abs(readings.first[rows]) < np.abs(readings.second[rows])
+        rows = rows[np.where(has_point, "." not in column.marks, "," not in column.marks)]
+        return int(rows[0]) if len(rows) else None
+    return None
+
+
+def doubt(column: Column, value: Any) -> FirtadError:
+    if column.role == "date":
+        problem = "could have the day or the month first. Write the dates as year-month-day (2024-01-31)"
+    else:
+        point, comma = read_cell(column, value)
+        problem = f"could mean {point:g} or {comma:g}. Write the numbers as in the training table"
+    return FirtadError(f"In column {quoted(column.name)}, {quoted(value)} {problem}, or ignore the column at fit.")
+
+
+def cell_at(cells: Cells, row: int) -> Any:
+    return cells.values[cells.index[row]] if isinstance(cells, Coded) else cells[row]
+
+
+def stray_rows(cells: Cells, values: NDArray[Any]) -> NDArray[np.intp]:
+    """Rows that gave no value although their cell says something."""
+    rows = np.flatnonzero(np.isnan(values))
+    if not len(rows):
+        return rows
+    coded = Coded(cells.values, cells.index[rows]) if isinstance(cells, Coded) else as_coded(cells[rows])
+    says_something = np.array([normalise(value) not in NO_VALUE for value in coded.values])
+    return np.compress(says_something[coded.index], rows)

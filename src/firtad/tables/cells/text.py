@@ -1,0 +1,133 @@
+"""When two cells, or two column names, count as the same."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from datetime import datetime, time
+from functools import lru_cache
+
+import numpy as np
+
+from firtad.errors import UnmatchedColumn
+
+BLANKS = frozenset(
+    {"", "n/a", "na", "n.a.", "nan", "nat", "null", "<na>", "\\n", "?", "-", "--", "\u2013", "\u2014", "."}
+    | {"#n/a", "#nv", "#value!", "#div/0!", "#ref!", "#name?", "#num!", "#null!"}
+)
+"""Normalised texts that stand for an empty cell."""
+NO_VALUE = BLANKS | {"none", "nil", "missing", "unknown"}
+"""The same among numbers, dates and labels. Among categories the extra words are real answers."""
+FLAGS = {
+    **dict.fromkeys(("true", "t", "yes", "y", "ja", "oui", "si", "sí", "wahr", "vrai", "verdadero"), 1.0),
+    **dict.fromkeys(("false", "f", "no", "n", "nein", "non", "falsch", "faux", "falso"), 0.0),
+}
+
+# Curly quotes become straight, and invisible characters go.
+_PLAIN = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"", "\0\u200b\u200e\u200f\u202a\u202c\u2060\ufeff\u00ad")
+_WHOLE = re.compile(r"(-?\d+)\.0+")
+_EXCEL_TEXT = re.compile(r'="([^"]*)"')
+
+
+def spell(value: object) -> str:
+    """A cell as text, the same from every frame library. An empty cell gives ""."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, datetime) and value == value:  # pandas' NaT is a datetime that differs from itself
+        return str(value.date() if value.time() == time() else value.replace(tzinfo=None))
+    text = str(value)
+    if text in ("None", "nan", "NaN", "NaT", "<NA>"):
+        return ""
+    if not isinstance(value, float) or abs(value) > 1e22:
+        return text
+    if value.is_integer():
+        return str(int(value))
+    # A single-precision 0.1 arrives from some libraries as 0.10000000149011612.
+    return str(np.float32(value)) if len(text) > 14 and float(np.float32(value)) == value else text
+
+
+def fold(text: str) -> str:
+    """Text without its letter case, Unicode form and spacing."""
+    if not text.isascii() or "\0" in text:
+        text = unicodedata.normalize("NFKC", text).translate(_PLAIN)
+    if text.startswith('="') and (guarded := _EXCEL_TEXT.fullmatch(text)):
+        text = guarded[1]
+    return " ".join(text.casefold().split())
+
+
+def normalise(value: object) -> str:
+    """The key of a category or an id: 41, 41.0 and " 41" agree, while "00501" and "501" differ."""
+    text = fold(spell(value))
+    return whole[1] if text.endswith("0") and (whole := _WHOLE.fullmatch(text)) else text
+
+
+def quoted(value: object) -> str:
+    """A user's text for a message: short, on one line, with control characters escaped."""
+    text = spell(value)
+    return repr(str(text) if len(text) <= 60 else text[:57] + "...")
+
+
+def short(text: str, most: int = 60) -> str:
+    """On one line, without control characters, and cut to length."""
+    text = " ".join("".join(letter if letter.isprintable() else " " for letter in text[: 10 * most]).split())
+    return text if len(text) <= most else text[: most - 3] + "..."
+
+
+def listed(values: Sequence[object], most: int = 8) -> str:
+    rest = f" and {len(values) - most:,} more" if len(values) > most else ""
+    return ", ".join(map(quoted, values[:most])) + rest
+
+
+def unique_names(names: Iterable[object]) -> list[str]:
+    """Blank names become column_3, and repeats become amount_2."""
+    given = [spell(name) for name in names]
+    taken, used = set(given), dict[str, int]()
+    result = []
+    for position, name in enumerate(given, 1):
+        stem = name if name.strip() else f"column_{position}"
+        candidate = stem
+        while candidate in used or (candidate != name and candidate in taken):
+            used[stem] = used.get(stem, 1) + 1
+            candidate = f"{stem}_{used[stem]}"
+        used[candidate] = 1
+        result.append(candidate)
+    return result
+
+
+@lru_cache(maxsize=32)
+def locate(wanted: tuple[str, ...], names: tuple[str, ...]) -> tuple[int, ...]:
+    """The position of each wanted column. Letter case, spaces and underscores matter only to break a tie."""
+    exact = {name: position for position, name in enumerate(names)}
+    claimed = set(wanted)
+    loose: dict[str, list[str]] = {}
+    for name in names:
+        if name not in claimed:
+            loose.setdefault(_name_key(name), []).append(name)
+    positions, absent = [], []
+    for name in wanted:
+        matches = [name] if name in exact else loose.pop(_name_key(name), [])
+        if len(matches) > 1:
+            raise UnmatchedColumn(
+                name, f"has {listed(matches)}, which could each be {quoted(name)}. Rename all but one."
+            )
+        positions += [exact[match] for match in matches]
+        absent += [] if matches else [name]
+    if absent:
+        close = difflib.get_close_matches(absent[0], [name for name in names if name not in claimed], 1)
+        hint = f"Did you mean {quoted(close[0])}?" if close else f"Its columns are {listed(names, 20)}."
+        raise UnmatchedColumn(absent[0], f"has no column {listed(absent)}. {hint}")
+    return tuple(positions)
+
+
+def find_column(name: object, names: Iterable[str]) -> str:
+    """The table's own spelling of a column that the user named."""
+    names = tuple(names)
+    return names[locate((spell(name),), names)[0]]
+
+
+def has_column(name: str, names: Iterable[str]) -> bool:
+    return _name_key(name) in map(_name_key, names)
+
+
+def _name_key(name: str) -> str:
+    return fold(name).replace(" ", "").replace("_", "")

@@ -1,0 +1,72 @@
+"""Numbers that measure nothing: ids, row counters and dates. Each test takes a column's values in rising order."""
+
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firtad.tables.cells.dates import DAY, number_as_date
+from firtad.tables.cells.text import fold
+from firtad.tables.columns.levels import MOST_LEVELS
+
+_ID_NAME = re.compile(r"(^|[\W_]|customer|client|user|account|order|claim|transaction|row|record)u?u?id$|^id[\W_]")
+_NUMBERING_NAME = re.compile(r"[\W_](no\.?|nr\.?|number|ref|key)$|#$|^(index|unnamed: 0)$")
+_POSTAL_NAME = re.compile(r"(^|[\W_])(zip([\W_]?code)?|post(al)?[\W_]?code)$")
+_TIME_NAME = re.compile(
+    r"date|datum|time|stamp|epoch|created|opened|closed|modified|reported|(^|[\W_])(at|on|ts|dt|day|when)$"
+)
+_DATE_NAME = re.compile(r"(^|[\W_])(date|datum|dob)($|[\W_])")
+
+
+def is_counter(name: str, ordered: NDArray[Any]) -> bool:
+    """Distinct whole numbers that are nearly consecutive, or whose column is named like an id."""
+    count = len(ordered)
+    if count < 10 or not 0.9 * count <= float(ordered[-1]) - float(ordered[0]) + 1 < np.inf:
+        return False
+    if _distinct(ordered) < (0.9 * count if count >= 50 else count):
+        return False
+    if _ID_NAME.search(fold(name)) or _NUMBERING_NAME.search(fold(name)):
+        return True
+    # Random amounts that are 90% distinct lie so thinly that only about a third of their gaps are 1 or 2, give or take.
+    gaps = np.diff(ordered.astype(float))
+    return bool(np.mean((gaps > 0) & (gaps <= 2)) >= min(0.9, 0.45 + 2 / np.sqrt(count)))
+
+
+def is_reference(name: str, ordered: NDArray[Any], digits: bool) -> bool:
+    """Whole numbers such as store_id, which name something and have no order. `digits`: not typed as floats."""
+    name = fold(name)
+    low, high = float(ordered[0]), float(ordered[-1])
+    if digits and low >= 1e14 and high < min(1e20, 10 * low):  # card or account numbers, too long for a float
+        return True
+    if _NUMBERING_NAME.search(name) and _distinct(ordered) > MOST_LEVELS:
+        return True
+    return bool(_ID_NAME.search(name) or _POSTAL_NAME.search(name))
+
+
+def are_dates(name: str, ordered: NDArray[Any], whole: bool) -> bool:
+    low, high = float(ordered[0]), float(ordered[-1])
+    if low < 10_000 or len(ordered) < 10:
+        return False
+    if high < 60_000:
+        return bool(_DATE_NAME.search(fold(name)) or (could_be_excel_days(ordered) and _TIME_NAME.search(fold(name))))
+    if whole and low >= 1900_01_01 and high <= 2100_12_31:
+        return not np.isnan(number_as_date(ordered.astype(float))).any()
+    for unit in (1, 1e3, 1e6, 1e9):
+        if low >= 9e8 * unit and high <= 2.2e9 * unit:  # Unix time from 1998 to 2039
+            recent = low >= 1.4e9 * unit and high - low <= 5 * 365 * DAY * unit
+            return bool(_TIME_NAME.search(fold(name))) or (whole and recent and high - low >= DAY * unit)
+    return False
+
+
+def is_running_clock(name: str, ordered: NDArray[Any]) -> bool:
+    """A timestamp with no calendar behind it, such as seconds since the machine started."""
+    return bool(re.search(r"time[\W_]?stamp", fold(name))) and _distinct(ordered) > len(ordered) / 2
+
+
+def could_be_excel_days(ordered: NDArray[Any]) -> bool:
+    return len(ordered) >= 10 and float(ordered[0]) >= 40_179 and float(ordered[-1]) <= 49_310  # 2010 to 2034
+
+
+def _distinct(ordered: NDArray[Any]) -> int:
+    return 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))

@@ -1,0 +1,103 @@
+"""What a parsed column holds, or the reason why it is of no use."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firtad.tables.cells.column import Column
+from firtad.tables.cells.dates import number_as_date
+from firtad.tables.cells.frames import Cells, Coded, as_coded
+from firtad.tables.cells.text import quoted
+from firtad.tables.columns import disguises
+from firtad.tables.columns.levels import MOST_LEVELS, Levels, Tally
+
+MOSTLY_SINGLE = "ids or free text: most values occur only once"
+
+
+@dataclass(frozen=True)
+class Spread:
+    """The values of a number, flag or date column."""
+
+    ordered: NDArray[Any]  # rising, without the empty cells
+    missing: float  # share of the rows
+
+    def percentiles(self, *percents: int) -> list[float]:
+        return [float(self.ordered[(len(self.ordered) - 1) * percent // 100]) for percent in percents]
+
+
+@dataclass(frozen=True)
+class Examined:
+    column: Column
+    values: Spread | Levels | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def unused(name: str, why: str) -> Examined:
+    return Examined(Column(name, "unused", why))
+
+
+def from_tally(name: str, tally: Tally, *, forced: bool = False) -> Examined:
+    if not tally.counts:
+        return unused(name, "empty")
+    if len(tally.counts) == 1 and tally.filled == tally.rows:
+        return unused(name, "constant")
+    singles = sum(count == 1 for count in tally.counts.values())
+    if not forced and tally.filled >= 10 and singles > tally.filled * (0.5 if len(tally.counts) > MOST_LEVELS else 0.8):
+        return unused(name, MOSTLY_SINGLE)
+    levels = tally.levels()
+    if not forced and levels.other > 0.8 * (1 - levels.missing):
+        return unused(name, f"{len(tally.counts):,} different values, none of them common")
+    return Examined(Column(name, "category"), levels)
+
+
+def from_values(column: Column, values: NDArray[Any], cells: Cells) -> Examined:
+    """Only the sorted values are looked at, so the order of rows cannot matter."""
+    name, ordered = column.name, np.sort(values)
+    if ordered.dtype.kind == "f":
+        ordered = ordered[: np.searchsorted(ordered, ordered.dtype.type(np.nan))]
+    if not len(ordered):
+        return unused(name, "empty")
+    if ordered[0] == ordered[-1] and len(ordered) == len(values):
+        return unused(name, "constant")
+    spread = Spread(ordered, 1 - len(ordered) / len(values))
+    if column.role == "date":
+        return Examined(column, spread)
+    whole = _is_whole(ordered[:: len(ordered) // 16 + 1]) and _is_whole(ordered)
+    if column.role == "number" and (disguised := _disguised(name, spread, whole, cells)):
+        return disguised
+    # In later rows, a mark is trusted if it was seen here, or if it has its usual job.
+    usual = column.decimal if not whole else "," if column.decimal == "." else ""
+    marks = "".join(mark for mark in ",." if mark == usual or _holds(cells, mark))
+    percent = abs(spread.percentiles(95)[0]) <= 1 or _holds(cells, "%")
+    examined = Examined(replace(column, marks=marks, percent=percent), spread)
+    if disguises.could_be_excel_days(ordered):
+        examined.notes.append(
+            f"Column {quoted(name)} is used as a number. If it holds a spreadsheet's dates, put 'date' in its name."
+        )
+    return examined
+
+
+def _disguised(name: str, spread: Spread, whole: bool, cells: Cells) -> Examined | None:
+    ordered = spread.ordered
+    if disguises.are_dates(name, ordered, whole):
+        return Examined(Column(name, "date"), replace(spread, ordered=np.sort(number_as_date(ordered.astype(float)))))
+    if disguises.is_running_clock(name, ordered):
+        return unused(name, "a running timestamp")
+    if whole and disguises.is_counter(name, ordered):
+        return unused(name, "an id or row counter: nearly every row has its own number")
+    digits = not (isinstance(cells, np.ndarray) and cells.dtype.kind == "f")
+    if whole and disguises.is_reference(name, ordered, digits):
+        return from_tally(name, Tally(as_coded(cells)))
+    return None
+
+
+def _holds(cells: Cells, mark: str) -> bool:
+    if isinstance(cells, Coded):
+        return any(isinstance(value, str) and mark in value for value in cells.values)
+    return not isinstance(cells, np.ndarray) and bool(cells.str.contains(mark, literal=True).any())
+
+
+def _is_whole(values: NDArray[Any]) -> bool:
+    return values.dtype.kind != "f" or bool((np.floor(values) == values).all())

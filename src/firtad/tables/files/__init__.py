@@ -1,0 +1,1 @@
+"""File formats: bytes to frames of cells, and frames back to files."""

@@ -1,0 +1,139 @@
+"""Reading one sheet of an xlsx workbook."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+import fastexcel
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from firtad.errors import EmptyTable, FirtadError
+from firtad.tables.cells.numbers import only_doubtful_points
+from firtad.tables.cells.text import fold, listed, quoted, unique_names
+from firtad.tables.files import layout
+from firtad.tables.files.limits import LARGEST_WORKBOOK, MOST_SHEET_CELLS, check_cells, check_unpacked
+
+_FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})([0-9]+)"[^>/]*><(?!/)')
+_NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]*[1-9])?$"  # as the reader spells a number, unlike 00501 or 1.10
+_MOMENT = "%Y-%m-%d %H:%M:%S%.f"
+
+
+def read_workbook(path: Path, sheet: str | None, notes: list[str]) -> pl.DataFrame:
+    try:
+        _check_limits(path)
+        book = fastexcel.read_excel(path)
+        name, grid = _choose_sheet(book, path, sheet, notes)
+        return _table(book, name, grid, path, notes)
+    except (zipfile.BadZipFile, fastexcel.FastExcelError) as error:
+        raise FirtadError(
+            f"{path} cannot be read as an xlsx workbook. It is damaged, locked with a password, or of another format: "
+            "save it again as .xlsx or CSV."
+        ) from error
+
+
+def _check_limits(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        check_unpacked(size, path)
+        if size > LARGEST_WORKBOOK:
+            raise FirtadError(f"{path} unpacks to more than the limit of {LARGEST_WORKBOOK // 10**9} GB. Use CSV.")
+        for member in (name for name in archive.namelist() if "worksheets/" in name):
+            letters, height = {b"A"}, 0
+            with archive.open(member) as file:
+                while chunk := file.read(1 << 22):
+                    cells = _FILLED_CELL.findall(chunk)
+                    letters.update(column for column, _ in cells)
+                    height = max(height, int(cells[-1][1]) if cells else 0)
+            last = max(letters, key=lambda column: (len(column), column))
+            width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last)))
+            if width * height > MOST_SHEET_CELLS:
+                raise FirtadError(
+                    f"A sheet of {path} reaches to column {last.decode()} and row {height:,}, more than the limit of "
+                    f"{MOST_SHEET_CELLS:,} cells. Clear stray cells far from the table, or use CSV."
+                )
+
+
+def _choose_sheet(
+    book: fastexcel.ExcelReader, path: Path, wanted: str | None, notes: list[str]
+) -> tuple[str, pl.DataFrame]:
+    names = book.sheet_names
+    if wanted is not None:
+        names = [name for name in names if fold(name) == fold(wanted)]
+        if not names:
+            raise FirtadError(f"{path} has no sheet {quoted(wanted)}. Its sheets are {listed(book.sheet_names, 20)}.")
+    grids = {}
+    for name in names:
+        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+        if sheet.width and (wanted is not None or sheet.visible == "visible"):
+            grids[name] = pl.DataFrame(sheet).select(pl.all().replace("", None))
+    sizes = {name: int((~layout.empty_rows(grid)).sum()) for name, grid in grids.items()}
+    if not any(sizes.values()):
+        raise EmptyTable(f"{path} is empty." if wanted is None else f"Sheet {quoted(wanted)} of {path} is empty.")
+    best = max(sizes, key=lambda name: sizes[name] * grids[name].width)
+    # A few lines of notes or a short summary is no rival for the table; next month's rows are.
+    rivals = [
+        name
+        for name, grid in grids.items()
+        if sizes[name] > 1
+        and grid.width > 1
+        and (sizes[name] > min(20, sizes[best] / 4) or grid.width >= grids[best].width)
+    ]
+    if set(rivals) - {best}:
+        raise FirtadError(f"{path} has several sheets with tables: {listed(rivals, 20)}. Choose one with --sheet.")
+    if wanted is None and len(names) > 1:
+        notes.append(f"Read sheet {quoted(best)} of {listed(names)}. Choose another with --sheet.")
+    return best, grids[best]
+
+
+def _table(book: fastexcel.ExcelReader, sheet: str, grid: pl.DataFrame, path: Path, notes: list[str]) -> pl.DataFrame:
+    filled = np.flatnonzero(~layout.empty_rows(grid).to_numpy())
+    used = [at for at, column in enumerate(grid) if column.null_count() < len(grid)]
+    found = layout.find_layout(grid[filled[: layout.HEAD_ROWS], used].fill_null("").rows())
+    rows = filled[found.start :]
+    repeated = layout.header_rows(grid[rows, used], found.header).to_numpy()
+    empty = int(rows[-1] - rows[0]) + 1 - len(rows) if len(rows) else 0
+    rows = rows[~repeated]
+    footer, footer_notes = layout.find_footer(grid[rows, used])
+    rows = rows[: len(rows) - footer]
+    notes += found.notes + layout.skipped_notes(empty, int(repeated.sum())) + footer_notes
+    given = dict(zip(used, found.header or [""] * len(used), strict=True))
+    given = {at: name for at, name in given.items() if name.strip() or grid[rows, at].null_count() < len(rows)}
+    check_cells(grid, path)
+    columns = _typed(book, sheet, grid, rows, list(given))
+    return pl.DataFrame(dict(zip(unique_names(given.values()), columns, strict=True)))
+
+
+def _typed(
+    book: fastexcel.ExcelReader, sheet: str, grid: pl.DataFrame, rows: NDArray[np.intp], wanted: list[int]
+) -> Iterator[pl.Series]:
+    """Columns of numbers or of dates get their type. Numbers are read again: their text has only nine decimals."""
+    floats = _load(book, sheet, "float")
+    stored = cache(lambda: _load(book, sheet, "boolean"))  # null wherever a cell is stored as text
+    for at in wanted:
+        text, numbers = grid[rows, at], floats[rows, at]
+        exact = text.str.contains(_NUMBER).fill_null(False)
+        if exact.sum() != text.count() or not exact.any():
+            rounded = exact & (text.cast(pl.Float64, strict=False) != numbers)
+            yield _dates(numbers.cast(pl.String).zip_with(rounded, text))
+        elif only_doubtful_points(text) and stored()[rows, at].count() < text.count():
+            yield text
+        else:
+            yield numbers.cast(pl.Int64) if (numbers == numbers.floor()).all() else numbers
+
+
+def _load(book: fastexcel.ExcelReader, sheet: str, dtype: Literal["float", "boolean"]) -> pl.DataFrame:
+    return pl.DataFrame(book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype))
+
+
+def _dates(text: pl.Series) -> pl.Series:
+    text = text.str.strip_prefix("1899-12-31 ")  # a time of day
+    moments = text.str.to_datetime(_MOMENT, time_unit="us", strict=False)
+    if not moments.null_count() == text.null_count() < len(text):
+        return text
+    moments = moments.dt.round("1s")  # Excel's fraction of a day can put 15:00 at 14:59:59.999
+    return moments.dt.date() if (moments == moments.dt.truncate("1d")).all() else moments

@@ -1,0 +1,76 @@
+"""A table that can be passed over several times, whether or not it fits in memory."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from firtad.tables.cells.frames import Cells, Coded, as_frame
+from firtad.tables.cells.text import find_column, spell
+from firtad.tables.reading import read_batches
+
+HELD_CELLS = 16_000_000
+"""A table up to this size is held in memory and fitted whole. A larger one is sampled and streamed."""
+FEWEST_HELD_ROWS = 8_000
+
+
+def held_rows(width: int) -> int:
+    return max(FEWEST_HELD_ROWS, HELD_CELLS // max(width, 1))
+
+
+def column_named(frame: pl.DataFrame, name: str) -> pl.Series:
+    """Without its name, which Polars might take for a pattern."""
+    return frame[find_column(name, frame.columns)].alias("")
+
+
+class Source:
+    """A path, or a frame of any library."""
+
+    def __init__(self, table: Any, *, encoding: str | None = None, sheet: str | None = None) -> None:
+        self.path = Path(table) if isinstance(table, str | os.PathLike) else None
+        self.notes: list[str] = []
+        self._encoding, self._sheet = encoding, sheet
+        self._held = None if self.path else _slices(table if isinstance(table, pl.DataFrame) else _polars(table))
+
+    def batches(self) -> Iterator[pl.DataFrame]:
+        return iter(self._held) if self._held is not None else self._read()
+
+    def _read(self) -> Iterator[pl.DataFrame]:
+        assert self.path is not None
+        held, notes, rows = list[pl.DataFrame](), [], 0
+        for table in read_batches(self.path, encoding=self._encoding, sheet=self._sheet):
+            notes += table.notes
+            held.append(table.frame)
+            if (rows := rows + len(table.frame)) > held_rows(table.frame.width):
+                held.clear()
+            yield table.frame
+        self.notes, self._held = notes, held or None
+
+
+def _slices(frame: pl.DataFrame) -> list[pl.DataFrame]:
+    return list(frame.iter_slices(held_rows(frame.width))) or [frame]
+
+
+def _polars(table: Any) -> pl.DataFrame:
+    if isinstance(table, pl.LazyFrame):
+        return table.collect()
+    frame = as_frame(table)
+    return pl.DataFrame({name: _series(frame.cells(at)) for at, name in enumerate(frame.names)})
+
+
+def _series(cells: Cells) -> pl.Series:
+    if isinstance(cells, np.ndarray):
+        cells = cells.astype("datetime64[us]") if cells.dtype.kind == "M" else cells
+        return pl.Series(cells, nan_to_null=True)
+    if not isinstance(cells, Coded):
+        return cells
+    kinds = set(map(type, cells.values[:-1]))
+    exact = kinds <= {int, float} and all(abs(value) < 2**53 for value in cells.values[:-1])
+    if kinds == {bool} or (exact and not cells.declared):
+        values = pl.Series(cells.values, strict=False)
+    else:  # a column of mixed types is read as its text would be
+        values = pl.Series([spell(value) or None for value in cells.values], dtype=pl.String)
+    return (values.cast(pl.Categorical) if cells.declared else values).gather(cells.index.astype(np.int64))
