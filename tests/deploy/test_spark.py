@@ -38,7 +38,7 @@ def test_a_sampled_fit_keeps_every_label_and_does_not_depend_on_partitioning(spa
 def test_repeated_rows_are_drawn_in_proportion(spark):
     table = spark.range(20_000).selectExpr("if(id % 10 = 0, 'a', null) as p", "if(id % 10 = 0, null, 'a') as q", "id")
     table = table.withColumn("id", sql.least("id", sql.lit(20)))
-    drawn = draw(table, table.columns, sql.expr("id < 3"), sql.expr("id between 3 and 9"), most=500, seed=0)
+    drawn = draw(table, table.columns, sql.expr("id < 3"), sql.expr("id between 3 and 9"), most=500)
     assert (drawn.height, drawn.known.sum(), drawn.cleared.sum()) == (20_000, 3, 7)
     assert sorted(drawn.frame["id"].filter(drawn.cleared)) == [*range(3, 10)]
     repeated = drawn.frame.filter(id=20)

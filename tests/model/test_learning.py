@@ -123,7 +123,8 @@ def test_a_large_tables_screening_keeps_the_ranking(table):
 
 
 def test_held_out_estimates_tell_real_labels_from_random_ones(table, detector):
-    guessed = Detector().fit(table()[0], np.random.default_rng(0).permutation(table()[1])).model_.held_out
+    draws = (np.random.default_rng(seed).permutation(table()[1]) for seed in range(4))  # one draw's median is +-0.12
+    guessed = np.mean([np.sort(Detector().fit(table()[0], known).model_.held_out) for known in draws], 0)
     assert len(guessed) == 30
     assert np.median(detector.model_.held_out) < 0.06
     assert 0.25 < np.median(guessed) < 0.75

@@ -48,9 +48,8 @@ def fit(
     if not used:
         raise FirtadError("No column is left to learn from. Add columns that describe the rows.")
     plain = plain.withColumns({field.name: new for field in plain.schema if (new := converted(field)) is not None})
-    seed = int(detector.random_state) if isinstance(detector.random_state, Integral) else 0
     known, checked = marked(plain, labels[0], detector.anomaly), marked(plain, labels[1])
-    drawn = draw(plain, [*used.values()], known, checked, sample or held_rows(len(used)) // 4, seed)
+    drawn = draw(plain, [*used.values()], known, checked, sample or held_rows(len(used)) // 4)
     table = drawn.frame.rename({column: name for name, column in used.items()})
     counters = [name for name in thinned_counters(table, drawn.height) if name not in categories]
     given = detector.get_params()

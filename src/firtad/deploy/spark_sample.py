@@ -1,5 +1,6 @@
 """The rows that the driver fits on, chosen by their content, so that partitioning and order do not matter."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
+from firtad.deploy.spark_worker import STATE, sampled_batches
 from firtad.errors import FirtadError
 from firtad.tables.columns.labels import known_mask
 
@@ -15,7 +17,7 @@ _MOST_LABELS = 1000
 _UNKNOWN, _KNOWN, _CLEARED = 0, 1, 2  # a row that is both known and cleared has 3, and the fit refuses it
 
 
-class Sample(NamedTuple):
+class Drawn(NamedTuple):
     frame: pl.DataFrame
     known: NDArray[np.bool_]
     cleared: NDArray[np.bool_]
@@ -33,22 +35,12 @@ def marked(frame: DataFrame, column: str | None, anomaly: Any = None) -> Column:
     return sql.coalesce(sql.col(column).isin(chosen), sql.lit(False))
 
 
-def draw(frame: DataFrame, columns: list[str], known: Column, cleared: Column, most: int, seed: int) -> Sample:
-    """All the rows of each state, or about `most` of them if there are more.
-
-    Equal rows have one hash, so a filter on it would take all of them or none. Instead a row that occurs n times is
-    drawn n * rate times, which its hash rounds up or down.
-    """
-    cells = [part for name in columns for part in (sql.col(name), sql.isnull(name))]  # a hash skips nulls
-    state = known.cast("int") * _KNOWN + cleared.cast("int") * _CLEARED
-    keyed = frame.select(*columns, state.alias("state"), sql.xxhash64(sql.lit(seed), state, *cells).alias("key"))
-    counts = {row[0]: row[1] for row in keyed.groupBy("state").count().collect()}
-    rate = sql.lit(1.0)
-    for value, count in counts.items():
-        rate = sql.when(sql.col("state") == value, min(1.0, most / count)).otherwise(rate)
-    copies = sql.floor(sql.col("count") * rate + sql.pmod("key", sql.lit(2**40)) / 2**40).alias("copies")
-    wanted = keyed.groupBy("key", "state").count().select("key", copies).where("copies > 0")
-    found = pl.DataFrame(keyed.join(sql.broadcast(wanted), "key").dropDuplicates(["key"]).toArrow()).sort("key")
-    rows = found[np.repeat(np.arange(len(found)), found["copies"].to_numpy())]
-    states = rows["state"].to_numpy()
-    return Sample(rows.select(columns), states & _KNOWN > 0, states & _CLEARED > 0, sum(counts.values()))
+def draw(frame: DataFrame, columns: list[str], known: Column, cleared: Column, most: int) -> Drawn:
+    """All the rows of each state, or about `most` of them if there are more."""
+    keyed = frame.select(*columns, (known.cast("int") * _KNOWN + cleared.cast("int") * _CLEARED).alias(STATE))
+    counts = {row[0]: row[1] for row in keyed.groupBy(STATE).count().collect()}
+    rates = {state: min(1.0, most / count) for state, count in counts.items()}
+    together = keyed.repartition(*keyed.columns)  # the sampler must meet all the copies of a row
+    rows = pl.DataFrame(together.mapInArrow(partial(sampled_batches, rates), keyed.schema).toArrow())
+    states = rows[STATE].to_numpy()
+    return Drawn(rows.select(columns), states & _KNOWN > 0, states & _CLEARED > 0, sum(counts.values()))

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from firtad.errors import FirtadError
 from firtad.features.rows import Rows
 from firtad.settings import Settings
+from firtad.tables.cells.hashes import Hashes, line_hashes, mixed
+from firtad.tables.sampling import Drawer, lowest
 
 MOST_LABELLED = 20_000
 """Of the known anomalies, and of the cleared rows."""
@@ -28,11 +30,11 @@ def select(rows: Rows, known: NDArray[np.bool_], cleared: NDArray[np.bool_], set
     """The draw is the same for every seed, which leaves the list steadier and costs no accuracy."""
     if (known & cleared).any():
         raise FirtadError(f"{(known & cleared).sum()} rows are both known anomalies and cleared. Mark each as one.")
-    random, order = np.random.default_rng(0), _fingerprints(rows).argsort()
+    # A row that is both known and unlabelled is two rows, whose draws must not depend on which came first.
+    draws = Drawer().draws(_hashes(rows) ^ mixed(known + 2 * cleared))
 
     def draw(mask: NDArray[np.bool_], most: int) -> NDArray[np.intp]:
-        members = order[mask[order]]
-        return members[random.choice(len(members), min(most, len(members)), replace=False)]
+        return np.flatnonzero(mask)[lowest(draws[mask], most)]
 
     unknown = ~known & ~cleared
     if unknown.sum() < 2:  # with every row reviewed, the cleared ones are all there is to compare with
@@ -46,13 +48,7 @@ def select(rows: Rows, known: NDArray[np.bool_], cleared: NDArray[np.bool_], set
     return Selection(draw(known, MOST_LABELLED), draw(cleared, MOST_LABELLED), training, others[:kept])
 
 
-def _fingerprints(rows: Rows) -> NDArray[np.float64]:
-    """A fixed random sum of each row's cells. The bits of a number stand for it, so that no column drowns the rest."""
-    total, step = np.zeros(len(rows)), 8192
-    weights = np.random.default_rng(0).random(len(rows.numbers) + len(rows.codes)) + 1
-    for start in range(0, len(rows), step):
-        part, sums = rows[start : start + step], total[start : start + step]
-        numbers = np.fmax(part.numbers + 0, -np.inf)  # one pattern of bits for zero, and one for missing
-        for line, weight in zip([*numbers.view(np.int32), *part.codes], weights, strict=True):
-            sums += line * weight
-    return total
+def _hashes(rows: Rows) -> Hashes:
+    """The bits of a number stand for it, with one pattern for zero and one for missing."""
+    parts = (rows[start : start + 8192] for start in range(0, len(rows), 8192))
+    return np.concatenate([line_hashes([*np.fmax(p.numbers + 0, -np.inf).view(np.int32), *p.codes]) for p in parts])

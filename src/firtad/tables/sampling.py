@@ -1,7 +1,79 @@
-"""Samples of tables."""
+"""The one sampler. Each row has a draw that follows from its content, and the rows with the lowest draws are taken.
+
+So a sample does not depend on the order of the rows, on their batches or on a seed.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
+
+from firtad.tables.cells.hashes import Hashes
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+"""2**64 over the golden ratio. Its multiples spread over the range as evenly as any can."""
+
+
+class Drawer:
+    """Copies of a row get evenly spread draws, and so are sampled in proportion. It keeps 8 bytes for each row."""
+
+    def __init__(self) -> None:
+        self._runs: list[Hashes] = []  # each sorted, and over twice as long as the next
+
+    def draws(self, hashes: Hashes) -> Hashes:
+        return hashes + self.earlier_copies(hashes).astype(np.uint64) * _GOLDEN
+
+    def earlier_copies(self, hashes: Hashes) -> NDArray[np.intp]:
+        """How often each hash has come before, in this batch or an earlier one."""
+        order = hashes.argsort()
+        run, places = hashes[order], np.arange(len(hashes))
+        before = places - np.maximum.accumulate(np.where(run != np.roll(run, 1), places, 0))
+        for seen in self._runs:
+            before += seen.searchsorted(run, "right") - seen.searchsorted(run)
+        while self._runs and len(self._runs[-1]) <= 2 * len(run):
+            run = np.concatenate([self._runs.pop(), run])
+            run.sort()
+        self._runs.append(run)
+        places[order] = before
+        return places
+
+
+def lowest(draws: Hashes, count: int) -> NDArray[np.intp]:
+    """The positions of the lowest draws, lowest first."""
+    chosen = draws.argpartition(count)[:count] if count < len(draws) else np.arange(len(draws))
+    return chosen[draws[chosen].argsort()]
+
+
+class _Rows(Protocol):
+    def __getitem__(self, index: NDArray[Any], /) -> Self: ...
+
+
+Part = TypeVar("Part", bound=_Rows)
+
+
+class Sample(Generic[Part]):
+    """The `size` rows with the lowest draws among all that are added."""
+
+    def __init__(self, size: int, concat: Callable[[Sequence[Part]], Part]) -> None:
+        self._size, self._concat = size, concat
+        self._parts: list[Part] = []
+        self._draws, self._limit = np.zeros(0, np.uint64), np.uint64(2**64 - 1)
+
+    def add(self, part: Part, draws: Hashes) -> None:
+        chosen = np.flatnonzero(draws <= self._limit)
+        self._parts.append(part[chosen])
+        self._draws = np.concatenate([self._draws, draws[chosen]])
+        if len(self._draws) > 2 * self._size:
+            self.rows()
+
+    def rows(self) -> Part:
+        chosen = lowest(self._draws, self._size)
+        self._parts, self._draws = [self._concat(self._parts)[chosen]], self._draws[chosen]
+        if len(chosen) == self._size:
+            self._limit = self._draws[-1]
+        return self._parts[0]
 
 
 def thinned_counters(sample: pl.DataFrame, rows: int) -> list[str]:

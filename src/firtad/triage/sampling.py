@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 
 from firtad.errors import FirtadError
 from firtad.progress import Progress
+from firtad.tables.cells.hashes import row_hashes
+from firtad.tables.sampling import Drawer, Sample
 from firtad.tables.source import Source, held_rows
 from firtad.triage.evidence import Evidence
 
@@ -28,7 +31,7 @@ class Marked:
     def __len__(self) -> int:
         return len(self.marks)
 
-    def take(self, positions: pl.Series | NDArray[Any]) -> Self:
+    def __getitem__(self, positions: pl.Series | NDArray[Any]) -> Self:
         return type(self)(self.frame[positions], self.marks[positions])
 
     def where(self, condition: pl.Expr) -> NDArray[np.intp]:
@@ -45,32 +48,24 @@ def marked_batches(source: Source, evidence: Evidence) -> Iterator[Marked]:
     for frame in source.batches():
         if not frame.width:
             raise FirtadError("The table has no columns.")
-        row, content = pl.int_range(first, first + len(frame), eager=True), frame.hash_rows()
+        row, content = pl.int_range(first, first + len(frame), eager=True), pl.Series(row_hashes(frame))
         yield Marked(frame, evidence.marks(frame).with_columns(row=row, content=content))
         first += len(frame)
 
 
 def draw_sample(source: Source, evidence: Evidence, progress: Progress) -> tuple[Marked, int]:
-    """The sample in an order of its own, and the number of rows in the table.
-
-    The rows with the lowest hashes make the sample, so it does not depend on the table's order. A row without an id
-    is hashed with its position, or all its copies would be drawn together.
-    """
-    draw = pl.struct("content", pl.when(pl.col("key") == "").then("row")).hash()
-    parts, rows, limit = list[Marked](), 0, None
-    for batch in marked_batches(source, evidence):
-        rows, most = rows + len(batch), held_rows(batch.frame.width)
-        parts.append(batch if limit is None else batch.take(batch.where(~UNKNOWN | (draw <= limit))))
-        if rows > most and (limit is None or sum(len(part.where(UNKNOWN)) for part in parts) > most // 2):
-            parts, limit = _thinned(parts, draw, most // 4)
-        progress("Reading", rows, None)
-    if limit is not None:
-        parts, _ = _thinned(parts, draw, most // 4)
-    sample = Marked.concat(parts)
-    return sample.take(sample.marks.select(pl.arg_sort_by(IDENTITY)).to_series()), rows
-
-
-def _thinned(parts: list[Marked], draw: pl.Expr, size: int) -> tuple[list[Marked], int]:
-    draws = pl.concat(part.marks.filter(UNKNOWN).select(draw) for part in parts).to_series().sort()
-    limit = draws[size - 1] if len(draws) >= size else 2**64 - 1
-    return [part.take(part.where(~UNKNOWN | (draw <= limit))) for part in parts], limit
+    """The sample in an order of its own, and the number of rows in the table."""
+    batches, held, rows = marked_batches(source, evidence), list[Marked](), 0
+    for batch in batches:
+        held.append(batch)
+        progress("Reading", rows := rows + len(batch), None)
+        if rows > (most := held_rows(batch.frame.width)):
+            judged, others, drawer, rows = list[Marked](), Sample(most // 4, Marked.concat), Drawer(), 0
+            for part in chain(held, batches):
+                judged.append(part[part.where(~UNKNOWN)])
+                unknown = part[part.where(UNKNOWN)]
+                others.add(unknown, drawer.draws(unknown.marks["content"].to_numpy()))
+                progress("Reading", rows := rows + len(part), None)
+            held = [*judged, others.rows()]
+    sample = Marked.concat(held)
+    return sample[sample.marks.select(pl.arg_sort_by(IDENTITY)).to_series()], rows

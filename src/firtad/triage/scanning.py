@@ -120,7 +120,7 @@ class _Job:
         length = self.height if isinstance(top, str) else min(int(top), self.height)
         pool, flagged = self._contenders(model, rows, length)
         positions, unusual = list_order(pool.marks, length, explore)
-        listed = pool.take(positions)
+        listed = pool[positions]
         id = None if evidence.id is None else find_column(evidence.id, sample.frame.columns)
         names = names_in_list(sample.frame.columns, numbered=id is None)
         explainer = Explainer(model, rows if self.whole else rows[unknown], rows[known], sampled=not self.whole)
@@ -164,7 +164,7 @@ class _Job:
             parts.append(Marked(batch.frame[unknown[best]], marks[best]))
             if sum(map(len, parts)) > 4 * length:
                 pool = Marked.concat(parts)
-                parts = [pool.take(contenders(pool.marks, length))]
+                parts = [pool[contenders(pool.marks, length)]]
             self.progress("Ranking", done := done + len(batch), self.height)
         return Marked.concat(parts), flagged
 

@@ -11,10 +11,12 @@ from firtad.features.rows import Rows
 from firtad.model.fitted import Model
 from firtad.progress import Progress, silent
 from firtad.reasons.explainer import Explainer
+from firtad.tables.cells.hashes import mixed
 from firtad.tables.cells.text import find_column, has_column, quoted
 from firtad.tables.columns.naming import ROW, names_in_list
 from firtad.tables.files.writing import write_table
 from firtad.tables.reading import read_batches
+from firtad.tables.sampling import Sample
 from firtad.tables.schema import Schema
 from firtad.triage.listing import reason_columns
 
@@ -30,7 +32,7 @@ class Scoring:
         self._model, self._id = model, id
         self._explainer = Explainer(model) if reasons else None
         self._stray = False
-        self._random, self._rate, self._sample = np.random.default_rng(0), 1.0, list[Rows]()
+        self._sample = Sample(max(1000, _DRIFT_CELLS // len(model.schema.features)), Rows.concat)
 
     def run(
         self, table: Path, out: Path, *, encoding: str | None, sheet: str | None, progress: Progress = silent
@@ -47,7 +49,7 @@ class Scoring:
                 progress("Scoring", self.rows, None)
 
         write_table(scored(), out, keep_text=[name])
-        self.notes += schema.drift(Rows.concat(self._sample))
+        self.notes += schema.drift(self._sample.rows())
 
     def _frames(self, table: Path, encoding: str | None, sheet: str | None) -> Iterator[pl.DataFrame]:
         for batch in read_batches(table, encoding=encoding, sheet=sheet):
@@ -67,7 +69,7 @@ class Scoring:
         assessment = self._model.assess(rows)
         flagged = np.flatnonzero(assessment.flagged)
         self._note_stray(schema, frame, rows)
-        self._keep_for_drift(rows)
+        self._sample.add(rows, mixed(self.rows + np.arange(len(rows))))  # by position, which takes no memory
         self.rows, self.flagged = self.rows + len(rows), self.flagged + len(flagged)
         columns = [pl.Series(name, getattr(assessment, name)) for name in ("score", "p_value", "flagged")]
         if self._explainer is None:
@@ -84,10 +86,3 @@ class Scoring:
                 f"Cells that cannot be read count as empty. The first is {quoted(value)}, in row "
                 f"{self.rows + gaps[at] + 1:,} of the {role} column {quoted(column)}."
             )
-
-    def _keep_for_drift(self, rows: Rows) -> None:
-        """An even sample of the whole file: whenever it grows too large, it and the rate of sampling are halved."""
-        self._sample.append(rows[self._random.random(len(rows)) < self._rate])
-        if sum(part.numbers.size + part.codes.size for part in self._sample) > _DRIFT_CELLS:
-            kept = Rows.concat(self._sample)
-            self._sample, self._rate = [kept[self._random.random(len(kept)) < 0.5]], self._rate / 2
