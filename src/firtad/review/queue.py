@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from firtad.errors import FirtadError
 from firtad.progress import Progress, silent
-from firtad.review.verdict_file import VerdictFile
+from firtad.review.keys import key_of
+from firtad.review.verdict_file import Entry, VerdictFile
 from firtad.settings import EXPLORE
 from firtad.tables.cells.text import normalise, spell
 from firtad.tables.columns.naming import NEAREST, REASONS
@@ -41,7 +42,7 @@ class Suspect(NamedTuple):
 
     @property
     def key(self) -> str:
-        return normalise(self.id)
+        return key_of(self.id)
 
 
 class Review:
@@ -54,6 +55,7 @@ class Review:
         self.result = self._scan(AHEAD, progress)
         self._queue = _suspects(self.result)
         self._history: list[tuple[Suspect, str]] = []
+        self._entries: list[Entry] = []
         self._shown: Suspect | None = None
         self._lock = threading.Lock()
         self._worker: threading.Thread | None = None
@@ -83,7 +85,7 @@ class Review:
             if self._shown is None or self._shown.id != id:
                 raise FirtadError("That row is no longer the one under review, perhaps because of another tab.")
             if answer != SKIP:
-                self._file.record(id, answer)
+                self._entries.append(self._file.record(id, answer))
             self._history.append((self._shown, answer))
             self._shown = None
             if answer != SKIP or self._next() is None:
@@ -95,7 +97,8 @@ class Review:
                 raise FirtadError("There is nothing to undo.")
             suspect, answer = self._history[-1]
             if answer != SKIP:
-                self._file.record(suspect.id, None)
+                self._file.take_back(self._entries[-1])
+                self._entries.pop()
                 self._rank_again()
             self._history.pop()
             self._shown = suspect
@@ -157,4 +160,4 @@ def _suspects(result: ScanResult) -> list[Suspect]:
         reasons = [row[name] for name in REASONS if row[name]]
         facts = row["score"], row["p_value"], row["flagged"], row["kind"]
         suspects.append(Suspect(spell(row[result.id]), *facts, reasons, spell(row.get(NEAREST)), cells))
-    return [suspect for suspect in suspects if suspect.key]
+    return [suspect for suspect in suspects if normalise(suspect.id)]

@@ -1,16 +1,32 @@
-"""The file that a review keeps its verdicts in."""
+"""The file that a review keeps its verdicts in. Other reviews, and people, may write to it meanwhile."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
+from filelock import FileLock, Timeout
 
 from firtad.errors import FirtadError
-from firtad.tables.cells.text import find_column, normalise, spell
-from firtad.tables.columns.ids import id_keys
+from firtad.review.keys import key_of, keys_of
+from firtad.tables.cells.text import find_column, fold, spell
 from firtad.tables.columns.naming import VERDICT, names_in_list
 from firtad.tables.files.formats import format_of
 from firtad.tables.files.writing import write_table
 from firtad.triage.verdicts import WORDS, id_column, sheets_of, verdict_tables
+
+LOCK_SECONDS = 3.0
+
+
+class Entry(NamedTuple):
+    """Where a verdict was written, so that it can be told from another review's on the same id."""
+
+    id: str
+    word: str
+    lines: int  # that the id had before
+    filled: bool  # those lines were filled in; otherwise one was added after them
 
 
 class VerdictFile:
@@ -23,18 +39,69 @@ class VerdictFile:
     def exists(self) -> bool:
         return self.path.exists() and self.path.stat().st_size > 0
 
-    def record(self, id: str, word: str | None) -> None:
-        """None takes the verdict back. The file is read afresh, so that edits made meanwhile are kept."""
-        frame = self._read()
-        ids, words = frame[id_column(frame, self._id, str(self.path))], frame[find_column(VERDICT, frame.columns)]
-        mine = id_keys(ids) == normalise(id)
-        if word is None and frame.width == 2:
-            frame = frame.filter(~mine)
-        elif mine.any():
-            frame = frame.with_columns(words.cast(pl.String).set(mine, word))
-        else:
-            frame = frame.with_columns(pl.Series(ids.name, [spell(value) or None for value in ids], pl.String))
-            frame = pl.concat([frame, pl.DataFrame({ids.name: [id], words.name: [word]})], how="diagonal_relaxed")
+    def record(self, id: str, word: str) -> Entry:
+        """No verdict is overwritten: a second one on an id gets a line of its own, and the last one counts."""
+        with self._locked():
+            frame = self._read()
+            (ids, words), lines = self._columns(frame), self._lines(frame, id)
+            if filled := bool(lines) and not any(lines.values()):
+                frame = frame.with_columns(words.scatter(list(lines), word))
+            else:
+                frame = frame.with_columns(pl.Series(ids.name, [spell(value) or None for value in ids], pl.String))
+                frame = pl.concat([frame, pl.DataFrame({ids.name: [id], words.name: [word]})], how="diagonal_relaxed")
+            self._write(frame)
+        return Entry(id, word, len(lines), filled)
+
+    def take_back(self, entry: Entry) -> str:
+        """Removes that verdict alone. Gives the one that then stands on its id, or "" if there is none."""
+        with self._locked():
+            frame = self._read()
+            if own := self._own_lines(frame, entry):
+                if entry.filled:
+                    frame = frame.with_columns(self._columns(frame)[1].scatter(own, None))
+                else:
+                    frame = pl.concat([frame[: own[-1]], frame[own[-1] + 1 :]])
+                self._write(frame)
+        return next(filter(None, reversed(self._lines(frame, entry.id).values())), "")
+
+    def _own_lines(self, frame: pl.DataFrame, entry: Entry) -> list[int]:
+        """Later verdicts on the id come after the entry's place, and an added line has only its two cells."""
+        lines = list(self._lines(frame, entry.id).items())[: entry.lines if entry.filled else entry.lines + 1]
+        same = [at for at, word in lines if word == entry.word]
+        return same if entry.filled else [at for at in same if sum(bool(spell(cell)) for cell in frame.row(at)) == 2]
+
+    def _lines(self, frame: pl.DataFrame, id: str) -> dict[int, str]:
+        """The position and the verdict of each line with this id."""
+        ids, words = self._columns(frame)
+        return {at: fold(spell(words[at])) for at in (keys_of(ids) == key_of(id)).arg_true()}
+
+    def _columns(self, frame: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
+        words = frame[find_column(VERDICT, frame.columns)].cast(pl.String)
+        return frame[id_column(frame, self._id, str(self.path))], words
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        """The lock is a file apart, since each write replaces the verdict file. Every link leads to the same lock."""
+        target = Path(os.path.realpath(self.path))
+        lock = FileLock(target.with_name(f".{target.name}.lock"), mode=0o666)  # reviews may run under other accounts
+        try:
+            target.parent.stat()  # filelock would make a folder that has gone, and the verdicts would start afresh
+            lock.acquire(LOCK_SECONDS, poll_interval=0.01)
+        except Timeout as error:
+            raise FirtadError(
+                f"Another review has kept {self.path} locked for {LOCK_SECONDS:g} seconds. Try again."
+            ) from error
+        except OSError as error:
+            raise FirtadError(
+                f"Cannot lock {self.path}: {error.strerror or error}. Check that its folder exists and can be written."
+            ) from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _write(self, frame: pl.DataFrame) -> None:
+        ids, words = self._columns(frame)
         write_table(frame, self.path, choices={words.name: list(WORDS)}, keep_text=[ids.name])
 
     def _read(self) -> pl.DataFrame:
