@@ -1,4 +1,5 @@
 import re
+from functools import partial
 from pathlib import Path
 
 import openpyxl
@@ -27,15 +28,15 @@ def fill_in(path):
     book.save(path)
 
 
-def review_one(web_app, socket):
-    client = TestClient(web_app, base_url="http://localhost")
+def review_one(capsys, web_app, socket):
+    client = TestClient(web_app, base_url=re.search(r"http://\S+", capsys.readouterr().err)[0])
     id = client.get("/state").json()["suspect"]["id"]
     client.post("/answer", json={"id": id, "answer": verdict_on(id)}).raise_for_status()
 
 
-def test_the_guide_runs_as_written(tmp_path, monkeypatch, firtad):
+def test_the_guide_runs_as_written(tmp_path, monkeypatch, capsys, firtad):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(listening, "run_server", review_one)
+    monkeypatch.setattr(listening, "run_server", partial(review_one, capsys))
     for line in blocks("sh").replace("\\\n", "").splitlines():
         program, arguments = line.split(" ", 1)
         if program == "cd":

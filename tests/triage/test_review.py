@@ -6,10 +6,15 @@ import pytest
 from fastapi.testclient import TestClient
 
 from firtad.review import queue as review_module
-from firtad.review.app import review_app
+from firtad.review.app import new_secret, review_app
 from firtad.review.queue import Review
+from firtad.review.suspects import SHOWN_ROWS
 from firtad.review.verdict_file import VerdictFile
+from firtad.tables import source as source_module
+from firtad.tables.files import parquet
 from firtad.tables.source import Source
+
+ORIGIN, SECRET = "http://127.0.0.1:8765", new_secret()
 
 
 @pytest.fixture
@@ -27,7 +32,7 @@ def review(claims, path, monkeypatch):
 
 @pytest.fixture
 def client(review):
-    return TestClient(review_app(review), base_url="http://127.0.0.1:8765")
+    return TestClient(review_app(review, SECRET), base_url=f"{ORIGIN}/{SECRET}/")
 
 
 def shown(review):
@@ -50,7 +55,7 @@ def test_skipping_writes_nothing_and_never_runs_out(review, path):
         seen.add(id := shown(review))
         review.answer(id, "skip")
     assert len(seen) == 10
-    review.undo()
+    review.undo(id, "skip")
     assert shown(review) == id
     assert not path.exists()
 
@@ -93,7 +98,74 @@ def test_only_the_pages_own_requests_for_the_row_on_show_count(review, client, p
         assert client.post("/answer", json=answer, headers=headers).status_code == 403
     assert client.post("/answer", json=answer | {"id": "another"}).status_code == 409
     assert client.post("/answer", json=answer | {"answer": "maybe"}).status_code == 422
-    assert client.post("/undo").status_code == 409
+    assert client.post("/undo", json=answer).status_code == 409
     assert not path.exists()
     assert client.post("/answer", json=answer, headers={"Origin": "http://127.0.0.1:8765"}).status_code == 200
     assert "default-src 'self'" in client.get("/").headers["Content-Security-Policy"]
+
+
+def test_nothing_is_served_or_changed_without_the_secret(review, client, path):
+    answer = {"id": shown(review), "answer": "normal"}
+    for start in ("", f"/{new_secret()}", f"/{SECRET[:-1]}", f"/{SECRET}0", f"/x/{SECRET}", "/é", "/%ff"):
+        asked = [client.get(f"{ORIGIN}{start}/{name}") for name in ("", "state", "review.js")]
+        asked += [client.post(f"{ORIGIN}{start}/{name}", json=answer) for name in ("answer", "undo", "settle", "retry")]
+        for response in asked:
+            assert response.status_code == 403
+            assert response.text.startswith("Open the whole address that firtad review printed")
+            assert SECRET not in f"{response.text}{response.headers}"
+    assert not path.exists()
+    page = client.get(f"{ORIGIN}/{SECRET}")
+    assert (page.status_code, page.url) == (200, client.base_url)
+    assert page.headers["Referrer-Policy"] == "no-referrer"
+    assert not client.cookies
+
+
+def test_a_change_is_made_once_and_never_after_the_page_was_told_that_it_was_not(review, client, path):
+    answer = {"id": shown(review), "answer": "normal"}
+    assert client.post("/settle", json={"ticket": "late"}).json()["receipt"] is None
+    assert client.post("/answer", json=answer | {"ticket": "late"}).status_code == 409
+    assert not path.exists()
+    for name in ("answer", "answer", "settle"):
+        assert client.post(name, json=answer | {"ticket": "twice"}).json()["receipt"].startswith("Saved")
+    assert len(pl.read_csv(path)) == 1
+
+
+def test_undo_says_when_another_reviews_verdict_stays(review, path):
+    review.answer(id := shown(review), "normal")
+    VerdictFile(path, "claim_id").record(id, "normal")
+    assert review.undo(id, "normal") == f"Took back {id}. Another verdict on it stays in the file: normal."
+    assert pl.read_csv(path).rows() == [(id, "normal")]
+
+
+@pytest.mark.parametrize("id", [None, "SHARED"])
+def test_rows_that_cannot_be_offered_do_not_end_the_review(claims, path, monkeypatch, id):
+    monkeypatch.setattr(review_module, "AHEAD", 4)
+    table = claims.head(100).with_columns(claim_id=pl.Series([id] * 98 + ["A", "B"]))
+    review, seen = Review(Source(table), VerdictFile(path, "claim_id"), [], id="claim_id"), []
+    review.wait()
+    while not review.state()["finished"]:
+        seen.append(shown(review))
+        review.answer(seen[-1], "skip")
+        review.wait()
+    assert sorted(seen) == ["A", "B", *filter(None, [id])]
+
+
+def test_the_rows_of_an_id_are_found_all_through_a_table_that_is_not_held(claims, path, monkeypatch):
+    monkeypatch.setattr(source_module, "HELD_CELLS", 0)
+    monkeypatch.setattr(source_module, "FEWEST_HELD_ROWS", 1000)
+    monkeypatch.setattr(parquet, "_BATCH_CELLS", 0)
+    ids = [f"ID-{at % 400}" if at % 2 else "many" for at in range(2400)]
+    table = claims.head(2400).with_columns(claim_id=pl.Series(ids))
+    table.write_parquet(file := path.with_name("table.parquet"))
+    review, counts = Review(Source(file), VerdictFile(path, "claim_id"), [], id="claim_id"), set()
+    while len(counts) < 2:
+        suspect = review.state()["suspect"]
+        own = table.with_row_index("number", 1).filter(claim_id=suspect["id"])
+        age = [cell["column"] for cell in suspect["cells"]].index("driver_age")
+        assert suspect["row_count"] == len(own)
+        assert [(row["number"], row["values"][age]) for row in suspect["rows"]] == (
+            own.select("number", pl.col("driver_age").cast(pl.String).fill_null("")).head(SHOWN_ROWS).rows()
+        )
+        counts.add(len(own))
+        review.answer(suspect["id"], "skip")
+    assert counts == {6, 1200}

@@ -39,7 +39,7 @@ def review(
     with listening("127.0.0.1", port) as socket:
         with progress_bar() as progress:
             with needs_extra("serve"):
-                from firtad.review.app import review_app
+                from firtad.review.app import new_secret, review_app
             from firtad.review.queue import Review
             from firtad.review.verdict_file import VerdictFile
             from firtad.tables.source import Source
@@ -53,6 +53,8 @@ def review(
             )  # fmt: skip
         for text in session.result.notes:
             note(text)
-        say(f"Review at http://127.0.0.1:{socket.getsockname()[1]}/ (Ctrl-C stops). Verdicts go to {verdicts[-1]}.")
-        run_server(review_app(session), socket)
+        secret = new_secret()
+        address = f"http://127.0.0.1:{socket.getsockname()[1]}/{secret}/"
+        say(f"Review at {address} (Ctrl-C stops). Verdicts go to {verdicts[-1]}.")
+        run_server(review_app(session, secret), socket)
         session.wait()

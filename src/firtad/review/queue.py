@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from polars.exceptions import PanicException
+
 from firtad.errors import FirtadError
 from firtad.progress import Progress, silent
-from firtad.review.keys import key_of
+from firtad.review.suspects import Suspect, first_places, suspects_of
 from firtad.review.verdict_file import Entry, VerdictFile
 from firtad.settings import EXPLORE
-from firtad.tables.cells.text import normalise, spell
-from firtad.tables.columns.naming import NEAREST, REASONS
 from firtad.tables.source import Source
 from firtad.triage.ranking import place_is_kept
 from firtad.triage.result import ScanResult
@@ -23,26 +23,10 @@ SKIP = "skip"
 _RECENT = 8
 
 
-class Cell(NamedTuple):
-    column: str
-    value: str
-    typical: str
-    weight: float  # the column's contribution to the score
-
-
-class Suspect(NamedTuple):
-    id: str
-    score: float
-    p_value: float
-    flagged: bool
-    kind: str
-    reasons: list[str]
-    nearest: str
-    cells: list[Cell]  # the weightiest first
-
-    @property
-    def key(self) -> str:
-        return key_of(self.id)
+class Step(NamedTuple):
+    suspect: Suspect
+    answer: str
+    entry: Entry | None  # a skip writes nothing
 
 
 class Review:
@@ -52,74 +36,101 @@ class Review:
         self, source: Source, file: VerdictFile, earlier: Sequence[Path], progress: Progress = silent, **options: Any
     ) -> None:
         self._source, self._file, self._earlier, self._options = source, file, earlier, options
-        self.result = self._scan(AHEAD, progress)
-        self._queue = _suspects(self.result)
-        self._history: list[tuple[Suspect, str]] = []
-        self._entries: list[Entry] = []
+        self._history: list[Step] = []
+        self._undone: list[Suspect] = []  # the last ranking may lack them
         self._shown: Suspect | None = None
         self._lock = threading.Lock()
         self._worker: threading.Thread | None = None
-        self._stale, self._rankings, self._problem = False, 1, ""
+        self._stale, self._rankings, self._problem = False, 0, ""
+        self._depth = AHEAD  # rows to list, besides the skipped
+        ranking = self._rank([], progress)
+        with self._lock:
+            self._adopt(*ranking)
 
     def state(self) -> dict[str, Any]:
         """The suspect on show stays until it is answered, whatever a new ranking makes of it."""
         with self._lock:
             shown = self._shown = self._shown or self._next()
-            answers = [answer for _, answer in self._history]
+            answers = [step.answer for step in self._history]
+            recent = self._history[: -_RECENT - 1 : -1]
             return {
                 "title": self.result.title,
-                "file": self._file.path.name,
-                "suspect": shown and shown._asdict() | {"cells": [cell._asdict() for cell in shown.cells]},
+                "suspect": shown and shown.as_json(),
+                "finished": shown is None and self._lists_all,
                 "counts": {answer: answers.count(answer) for answer in ("anomaly", "normal", SKIP)},
-                "recent": [
-                    {"id": suspect.id, "answer": answer} for suspect, answer in self._history[: -_RECENT - 1 : -1]
-                ],
+                "recent": [{"id": step.suspect.id, "answer": step.answer} for step in recent],
                 "trust": self.result.trust.sentences(),
                 "ranking": self._worker is not None,
                 "rankings": self._rankings,
                 "problem": self._problem,
             }
 
-    def answer(self, id: str, answer: str) -> None:
+    def answer(self, id: str, answer: str) -> str:
+        """Gives a sentence that says what was done, as `undo` does."""
         with self._lock:
-            if self._shown is None or self._shown.id != id:
+            if (suspect := self._shown) is None or suspect.id != id:
                 raise FirtadError("That row is no longer the one under review, perhaps because of another tab.")
-            if answer != SKIP:
-                self._entries.append(self._file.record(id, answer))
-            self._history.append((self._shown, answer))
+            self._history.append(Step(suspect, answer, None if answer == SKIP else self._file.record(id, answer)))
             self._shown = None
-            if answer != SKIP or self._next() is None:
+            if answer != SKIP or self._has_run_out():
                 self._rank_again()
+        rows = f", for all its {suspect.row_count:,} rows" if suspect.row_count > 1 else ""
+        return f"Skipped {id}." if answer == SKIP else f"Saved {id} as {answer} in {self._file.path.name}{rows}."
 
-    def undo(self) -> None:
+    def undo(self, id: str, answer: str) -> str:
+        """The caller names the answer that it takes for the last, since another tab may have given one since."""
         with self._lock:
             if not self._history:
                 raise FirtadError("There is nothing to undo.")
-            suspect, answer = self._history[-1]
-            if answer != SKIP:
-                self._file.take_back(self._entries[-1])
-                self._entries.pop()
+            last, standing = self._history[-1], ""
+            if (last.suspect.id, last.answer) != (id, answer):
+                raise FirtadError(
+                    f"Another tab has changed this review, and its last answer is now {last.answer} on "
+                    f"{last.suspect.id}. Undo again to take that back."
+                )
+            if last.entry:
+                standing = self._file.take_back(last.entry)
                 self._rank_again()
             self._history.pop()
-            self._shown = suspect
+            self._undone.append(last.suspect)
+            self._shown = last.suspect
+        return f"Took back {id}." + (f" Another verdict on it stays in the file: {standing}." if standing else "")
+
+    def retry(self) -> None:
+        """After a ranking that failed."""
+        with self._lock:
+            self._rank_again()
 
     def wait(self) -> None:
         """Until no ranking is under way."""
         if worker := self._worker:
             worker.join()
 
-    def _scan(self, top: int, progress: Progress = silent) -> ScanResult:
-        verdicts = [*self._earlier, *([self._file.path] if self._file.exists() else [])]
-        return scan(self._source, verdicts=verdicts, top=top, progress=progress, **self._options)
-
     def _next(self) -> Suspect | None:
         """Each new list starts again from its top, so the places kept for unusual rows are counted here."""
-        done = {suspect.key for suspect, _ in self._history}
-        waiting = [suspect for suspect in self._queue if suspect.key not in done]
-        unusual = sum(suspect.kind == "unusual" for suspect, _ in self._history)
+        done = {step.suspect.key for step in self._history}
+        waiting = [suspect for suspect in (*reversed(self._undone), *self._queue) if suspect.key not in done]
+        unusual = sum(step.suspect.kind == "unusual" for step in self._history)
         if place_is_kept(len(self._history), unusual, self._options.get("explore", EXPLORE)):
             waiting.sort(key=lambda suspect: suspect.kind != "unusual")
         return waiting[0] if waiting else None
+
+    def _has_run_out(self) -> bool:
+        return self._next() is None and not self._lists_all
+
+    def _rank(self, history: list[Step], progress: Progress = silent) -> tuple[ScanResult, list[Suspect]]:
+        verdicts = [*self._earlier, *([self._file.path] if self._file.exists() else [])]
+        top = self._depth + sum(step.answer == SKIP for step in history)
+        result = scan(self._source, verdicts=verdicts, top=top, progress=progress, **self._options)
+        return result, suspects_of(result, self._source, AHEAD + len(history))
+
+    def _adopt(self, result: ScanResult, queue: list[Suspect]) -> None:
+        self.result, self._queue, self._problem = result, queue, ""
+        self._lists_all = len(result.frame) >= result.counts.unknown and len(queue) == len(first_places(result))
+        self._rankings += 1
+        if self._has_run_out() and not self._stale:  # rows without an id, or those of a skipped one, fill the list
+            self._depth *= 4
+            self._rank_again()
 
     def _rank_again(self) -> None:
         self._stale = True
@@ -134,30 +145,11 @@ class Review:
                 if not self._stale:
                     self._worker = None
                     return
-                self._stale, skipped = False, sum(answer == SKIP for _, answer in self._history)
+                self._stale, history = False, self._history.copy()
             try:
-                result = self._scan(AHEAD + skipped)
-                queue = _suspects(result)
-            except Exception as error:  # the review goes on with the last ranking, and the page says why
+                ranking = self._rank(history)
+            except (Exception, PanicException) as error:  # the review goes on, and the page says why
                 self._problem = f"The rows could not be ranked again, so the last ranking stands. {error}"
                 continue
             with self._lock:
-                self.result, self._queue, self._problem = result, queue, ""
-                self._rankings += 1
-
-
-def _suspects(result: ScanResult) -> list[Suspect]:
-    """Rows without an id are left out, since a verdict could not name them."""
-    weights = result.explainer.contributions.by_column(result.rows)
-    typical, suspects = result.explainer.typical(), []
-    for row, shares in zip(result.frame.iter_rows(named=True), weights.tolist(), strict=True):
-        cells = [
-            Cell(column, spell(row[name]), typical.get(column, ""), share)
-            for (column, name), share in zip(result.names.items(), shares, strict=True)
-            if name != result.id
-        ]
-        cells.sort(key=lambda cell: -max(round(cell.weight, 2), 0))
-        reasons = [row[name] for name in REASONS if row[name]]
-        facts = row["score"], row["p_value"], row["flagged"], row["kind"]
-        suspects.append(Suspect(spell(row[result.id]), *facts, reasons, spell(row.get(NEAREST)), cells))
-    return [suspect for suspect in suspects if normalise(suspect.id)]
+                self._adopt(*ranking)
