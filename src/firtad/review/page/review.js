@@ -1,119 +1,102 @@
-// Every value from the table enters the page through textContent, so none of it can become markup.
-const KEYS = { a: "anomaly", n: "normal", s: "skip", u: "undo" };
+// Which presses count, and what they do.
+import { onPress } from "./presses.js";
+import { ask, change } from "./server.js";
+import { $, showProblems, showState, showSuspect } from "./view.js";
+
 const POLL_MS = 400;
-const $ = (id) => document.getElementById(id);
+const RECONNECT_MS = 2000;
+const LOOK_MS = 700; // longer than a double tap, and than a held key's wait before it repeats
 
 let state = null;
 let busy = false;
-let sent = 0; // so that a slow poll cannot overwrite a later answer
+let turn = 0; // so that a slow poll cannot overwrite a later reply
 let failure = "";
 let timer;
+let seenFrom = Infinity; // when the row on show has been on screen for long enough
+let undoable = null; // the last answer as this tab knows it; a poll does not put another tab's in its place
+let undoFrom = 0;
+let undos = 0; // presses that wait for their turn
 
-function element(tag, text = "", className = "", ...children) {
-  const made = Object.assign(document.createElement(tag), { textContent: text, className });
-  made.append(...children);
-  return made;
+const canJudge = (at) => Boolean(state?.suspect) && !busy && at >= seenFrom;
+const canUndo = (at) => (busy || Boolean(undoable)) && at >= undoFrom;
+
+function showButtons() {
+  // Unlike `disabled`, this leaves the keyboard's focus where it is.
+  const now = performance.now();
+  for (const answer of ["anomaly", "normal", "skip"]) $(answer).setAttribute("aria-disabled", !canJudge(now));
+  $("undo").setAttribute("aria-disabled", !canUndo(now));
 }
 
-function cellRow(cell, most) {
-  const counts = cell.weight >= 0.01;
-  const bar = element("span", "", "bar");
-  bar.style.width = `${(70 * cell.weight) / most}%`;
-  return element(
-    "tr", "", counts && cell.weight >= most / 4 ? "weighty" : "",
-    element("th", cell.column),
-    element("td", cell.value || "empty", cell.value ? "value" : "blank"),
-    element("td", cell.typical, "typical"),
-    element("td", "", "weight", ...(counts ? [bar, `+${cell.weight.toFixed(2)}`] : [])),
-  );
-}
-
-function showSuspect(suspect) {
-  const most = Math.max(...suspect.cells.map((cell) => cell.weight));
-  const outranking = Number((100 * suspect.p_value).toPrecision(2));
-  $("id").textContent = suspect.id;
-  Object.assign($("kind"), { textContent: suspect.kind, className: suspect.kind === "unusual" ? "unusual" : "" });
-  $("score").textContent = `score ${suspect.score.toFixed(2)} · top ${outranking}%${suspect.flagged ? " · flagged" : ""}`;
-  $("reasons").replaceChildren(...suspect.reasons.map((reason) => element("li", reason)));
-  $("nearest").textContent = suspect.nearest && `Nearest known case: ${suspect.nearest}`;
-  $("cells").replaceChildren(...suspect.cells.map((cell) => cellRow(cell, most)));
+function afterALook() {
+  setTimeout(showButtons, LOOK_MS + 10);
+  return performance.now() + LOOK_MS;
 }
 
 function show(next) {
   if (next.suspect && next.suspect.id !== state?.suspect?.id) {
     showSuspect(next.suspect);
-    scrollTo(0, 0);
+    seenFrom = Infinity;
+    requestAnimationFrame(() => (seenFrom = afterALook())); // a hidden tab gets no frame until it is shown
   }
   state = next;
-  $("title").textContent = state.title;
-  $("suspect").hidden = !state.suspect;
-  $("empty").hidden = Boolean(state.suspect);
-  $("empty").textContent = state.ranking ? "Ranking the next rows…" : "No row is left to review.";
-  $("ranking").className = state.ranking ? "busy" : "";
-  $("ranking").textContent = state.ranking ? "Learning from your verdicts…" : "The ranking is up to date";
-  for (const [answer, count] of Object.entries(state.counts)) {
-    $(`count-${answer}`).textContent = count;
-    $(answer).disabled = !state.suspect;
-  }
-  $("undo").disabled = !state.recent.length;
-  $("recent").replaceChildren(
-    ...state.recent.map(({ id, answer }) => element("li", "", "", element("span", id), element("b", answer, answer))),
-  );
-  $("trust").replaceChildren(...state.trust.map((sentence) => element("p", sentence)));
+  undoable ??= state.recent[0];
+  showState(state);
+  showProblems(failure, state.problem);
+  showButtons();
+  clearTimeout(timer);
+  if (state.ranking) timer = setTimeout(refresh, POLL_MS);
 }
 
-function showProblem(text) {
-  Object.assign($("problem"), { textContent: text, hidden: !text });
-}
-
-async function ask(path, body) {
-  const options = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(path, options).catch(() => {
-    throw new Error("firtad review does not answer. Start it again, then reload this page.");
-  });
-  const answer = await response.json();
-  if (!response.ok) throw new Error(answer.detail);
-  return answer;
-}
-
-async function refresh() {
-  const mine = sent;
+async function refresh(path = "state", body = undefined) {
+  const mine = ++turn;
   clearTimeout(timer);
   try {
-    const next = await ask("state");
-    if (mine !== sent) return;
-    show(next);
-    showProblem(failure || next.problem);
-    if (next.ranking) timer = setTimeout(refresh, POLL_MS);
+    const next = await ask(path, body);
+    if (mine === turn && !busy) show(next);
   } catch (error) {
-    showProblem(failure || error.message);
+    if (mine !== turn || busy) return;
+    showProblems(failure || error.message);
+    timer = setTimeout(refresh, RECONNECT_MS);
   }
 }
 
-async function act(action) {
-  if (busy || !state || $(action).disabled) return;
-  const id = action === "undo" ? state.recent[0].id : state.suspect.id;
-  clearTimeout(timer);
-  [busy, sent, failure] = [true, sent + 1, ""];
+async function send(path, body) {
+  const done = path === "undo" ? "undone" : "saved";
+  const unsure = (why) => showProblems(`It is not yet known whether ${body.id} was ${done}. Still checking. ${why}`);
+  [busy, turn, failure] = [true, turn + 1, ""];
+  $("saved").textContent = "Saving…";
+  showButtons();
   try {
-    show(await (action === "undo" ? ask("undo", {}) : ask("answer", { id, answer: action })));
-    const said = { undo: `Took back ${id}.`, skip: `Skipped ${id}.` };
-    $("saved").textContent = said[action] ?? `Saved ${id} as ${action} in ${state.file}.`;
+    const reply = await change(path, body, unsure);
+    [busy, undoable] = [false, null];
+    $("saved").textContent = reply.receipt;
+    show(reply);
   } catch (error) {
-    failure = `Not saved. ${error.message}`;
+    // Presses that were meant to follow this change would now take back something else.
+    [busy, undos, undoFrom] = [false, 0, afterALook()];
+    if (path === "undo") undoable = null;
+    failure = `${path === "undo" ? "Not saved: nothing was undone" : "Not saved"}. ${error.message}`;
     $("saved").textContent = "";
+    showProblems(failure);
+    showButtons();
+    refresh();
   }
-  busy = false;
-  refresh();
+  undoNext();
 }
 
-for (const action of Object.values(KEYS)) {
-  // The second click of a double click, or Space on a button that kept the focus, would judge a row unseen.
-  $(action).addEventListener("mousedown", (event) => event.preventDefault());
-  $(action).addEventListener("click", (event) => event.detail < 2 && act(action));
+function undoNext() {
+  if (busy || !undos) return;
+  undos = undoable ? undos - 1 : 0;
+  if (undoable) send("undo", undoable);
 }
-addEventListener("keydown", (event) => {
-  const action = KEYS[event.key.toLowerCase()];
-  if (action && !(event.repeat || event.ctrlKey || event.metaKey || event.altKey)) act(action);
+
+onPress((action, began, hurried) => {
+  if (action !== "undo") {
+    if (!hurried && canJudge(began)) send("answer", { id: state.suspect.id, answer: action });
+  } else if (canUndo(began)) {
+    undos += 1;
+    undoNext();
+  }
 });
+$("retry").addEventListener("click", () => refresh("retry", {}));
 refresh();
