@@ -1,4 +1,4 @@
-"""Read a table from a file, whole or in batches. Both give the same rows, because one is built on the other."""
+"""Read a table from a file, whole or in batches. Both give the same rows, because they share one path."""
 
 import zlib
 from collections.abc import Iterator
@@ -12,8 +12,8 @@ from firtad.errors import EmptyTable, FirtadError
 from firtad.tables.files.delimited import read_delimited
 from firtad.tables.files.formats import format_of
 from firtad.tables.files.jsonlines import read_json_lines
-from firtad.tables.files.limits import check_size
-from firtad.tables.files.parquet import count_cells, read_parquet
+from firtad.tables.files.limits import Tally
+from firtad.tables.files.parquet import read_parquet
 from firtad.tables.files.textfile import open_text
 from firtad.tables.files.xlsx_reading import read_workbook
 
@@ -25,23 +25,20 @@ class Table:
 
 
 def read_table(path: str | Path, *, encoding: str | None = None, sheet: str | None = None) -> Table:
-    path = Path(path)
-    frames, notes, cells = list[pl.DataFrame](), [], 0
-    for batch in read_batches(path, encoding=encoding, sheet=sheet):
-        if not frames and format_of(path) == "parquet":
-            check_size(count_cells(path), path)
-        frames.append(batch.frame)
-        notes += batch.notes
-        check_size(cells := cells + batch.frame.height * batch.frame.width, path)
-    return Table(pl.concat(frames), notes)
+    batches = list(_batches(Path(path), encoding, sheet, whole=True))
+    return Table(pl.concat(batch.frame for batch in batches), [note for batch in batches for note in batch.notes])
 
 
 def read_batches(path: str | Path, *, encoding: str | None = None, sheet: str | None = None) -> Iterator[Table]:
     """The rows in order, in at least one batch, all with the same columns and types. Each note comes once."""
-    path = Path(path)
-    notes: list[str] = []
+    return _batches(Path(path), encoding, sheet, whole=False)
+
+
+def _batches(path: Path, encoding: str | None, sheet: str | None, *, whole: bool) -> Iterator[Table]:
+    notes, tally = list[str](), Tally(path, whole=whole)
     with readable(path):
-        for frame in _frames(path, encoding, sheet, notes):
+        for frame in _frames(path, encoding, sheet, notes, whole):
+            tally.add(frame)
             yield Table(frame, notes.copy())
             notes.clear()
 
@@ -58,12 +55,14 @@ def readable(path: Path) -> Iterator[None]:
         raise FirtadError(f"Cannot read {path}: {reason}. Check that the file is whole and readable.") from error
 
 
-def _frames(path: Path, encoding: str | None, sheet: str | None, notes: list[str]) -> Iterator[pl.DataFrame]:
+def _frames(
+    path: Path, encoding: str | None, sheet: str | None, notes: list[str], whole: bool
+) -> Iterator[pl.DataFrame]:
     kind = format_of(path)
     if not path.stat().st_size:
         raise EmptyTable(f"{path} is empty. Export the table again.")
     if kind == "parquet":
-        yield from read_parquet(path)
+        yield from read_parquet(path, whole=whole)
     elif kind == "xlsx":
         yield read_workbook(path, sheet, notes)
     elif kind == "jsonl":

@@ -9,29 +9,54 @@ import pyarrow.parquet as pq
 
 from firtad.errors import FirtadError
 from firtad.tables.cells.text import unique_names
-from firtad.tables.files.limits import check_cells, check_unpacked, check_width
+from firtad.tables.files.limits import check_cells
+from firtad.tables.files.parquet_size import can_be_coded, check_shape, open_parquet, repeated_size
 
 _BATCH_CELLS = 2_000_000
+_BATCH_BYTES = 64_000_000
 
 
-def count_cells(path: Path) -> int:
-    metadata = pq.read_metadata(path)
-    return int(metadata.num_rows * metadata.num_columns)
-
-
-def read_parquet(path: Path) -> Iterator[pl.DataFrame]:
+def read_parquet(path: Path, *, whole: bool) -> Iterator[pl.DataFrame]:
     try:
-        with pq.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False) as file:
+        with open_parquet(path) as file:
             metadata, schema = file.metadata, file.schema_arrow
-            check_width(len(schema), path)
-            check_unpacked(sum(metadata.row_group(at).total_byte_size for at in range(metadata.num_row_groups)), path)
-            names = unique_names(schema.names)
-            size = max(1000, _BATCH_CELLS // max(1, len(names)))
-            batches = file.iter_batches(size, use_threads=False) if metadata.num_rows else [schema.empty_table()]
-            for batch in batches:
+            check_shape(file, path, whole=whole)
+            size = min(
+                max(400, _BATCH_CELLS // max(1, metadata.num_columns)),
+                max(1, _BATCH_BYTES * metadata.num_rows // max(1, repeated_size(file, path))),
+            )
+            coded = _few_texts(file)
+        names = unique_names(schema.names)
+        with open_parquet(path, metadata, coded) as file:
+            for batch in file.iter_batches(size, use_threads=False) if metadata.num_rows else [schema.empty_table()]:
                 # pandas saves a filtered frame's row labels under this name. They are row counters, not data.
-                frame = pl.DataFrame(batch.rename_columns(names)).drop("__index_level_0__", strict=False)
+                frame = _frame(batch.rename_columns(names), schema).drop("__index_level_0__", strict=False)
                 check_cells(frame, path)
                 yield frame
+    except MemoryError as error:
+        raise FirtadError(f"{path} unpacks to more than fits in memory. Leave out columns of long lists.") from error
     except (pa.ArrowException, pl.exceptions.PolarsError, UnicodeError) as error:
         raise FirtadError(f"{path} cannot be read as Parquet: it is damaged or of another format. ({error})") from error
+
+
+def _few_texts(file: pq.ParquetFile) -> list[int]:
+    """Text columns that take under a byte a row. Their cells can share their strings."""
+    groups = [file.metadata.row_group(at) for at in range(file.metadata.num_row_groups)]
+    return [
+        at
+        for at, leaf in enumerate(file.schema)
+        if leaf.logical_type.type == "STRING"
+        and leaf.path == leaf.name
+        and sum(group.column(at).total_uncompressed_size for group in groups) < file.metadata.num_rows
+        and all(can_be_coded(leaf, group.column(at)) for group in groups)
+    ]
+
+
+def _frame(batch: pa.RecordBatch, declared: pa.Schema) -> pl.DataFrame:
+    shared = {
+        name: pl.Series(cells.dictionary).gather(pl.Series(cells.indices)).alias(name)
+        for name, cells, kind in zip(batch.column_names, batch.columns, declared.types, strict=True)
+        if isinstance(cells, pa.DictionaryArray) and not pa.types.is_dictionary(kind)
+    }
+    others = pl.DataFrame(batch.drop_columns(list(shared))).to_dict()
+    return pl.DataFrame([shared[name] if name in shared else others[name] for name in batch.column_names])
