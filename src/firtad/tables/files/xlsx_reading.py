@@ -1,11 +1,11 @@
 """Reading one sheet of an xlsx workbook."""
 
-import re
 import zipfile
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Literal
+from xml.parsers.expat import ExpatError
 
 import fastexcel
 import numpy as np
@@ -16,61 +16,45 @@ from firtad.errors import EmptyTable, FirtadError
 from firtad.tables.cells.numbers import only_doubtful_points
 from firtad.tables.cells.text import fold, listed, quoted, unique_names
 from firtad.tables.files import layout
-from firtad.tables.files.limits import LARGEST_WORKBOOK, MOST_SHEET_CELLS, check_cells, check_unpacked
+from firtad.tables.files.limits import check_cells
+from firtad.tables.files.xlsx_size import Survey
 
-_FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})([0-9]+)"[^>/]*><(?!/)')
 _NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]*[1-9])?$"  # as the reader spells a number, unlike 00501 or 1.10
 _MOMENT = "%Y-%m-%d %H:%M:%S%.f"
 
 
 def read_workbook(path: Path, sheet: str | None, notes: list[str]) -> pl.DataFrame:
     try:
-        _check_limits(path)
-        book = fastexcel.read_excel(path)
-        name, grid = _choose_sheet(book, path, sheet, notes)
+        with zipfile.ZipFile(path) as archive:
+            survey = Survey(archive, path)
+            book = fastexcel.read_excel(path)
+            candidates = _candidates(book.sheet_names, survey.visible, path, sheet)
+            survey.check(candidates)
+        name, grid = _choose_sheet(book, list(candidates.values()), path, sheet, notes)
         return _table(book, name, grid, path, notes)
-    except (zipfile.BadZipFile, fastexcel.FastExcelError) as error:
+    except (zipfile.BadZipFile, ExpatError, fastexcel.FastExcelError) as error:
         raise FirtadError(
             f"{path} cannot be read as an xlsx workbook. It is damaged, locked with a password, or of another format: "
             "save it again as .xlsx or CSV."
         ) from error
 
 
-def _check_limits(path: Path) -> None:
-    with zipfile.ZipFile(path) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-        check_unpacked(size, path)
-        if size > LARGEST_WORKBOOK:
-            raise FirtadError(f"{path} unpacks to more than the limit of {LARGEST_WORKBOOK // 10**9} GB. Use CSV.")
-        for member in (name for name in archive.namelist() if "worksheets/" in name):
-            letters, height = {b"A"}, 0
-            with archive.open(member) as file:
-                while chunk := file.read(1 << 22):
-                    cells = _FILLED_CELL.findall(chunk)
-                    letters.update(column for column, _ in cells)
-                    height = max(height, int(cells[-1][1]) if cells else 0)
-            last = max(letters, key=lambda column: (len(column), column))
-            width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last)))
-            if width * height > MOST_SHEET_CELLS:
-                raise FirtadError(
-                    f"A sheet of {path} reaches to column {last.decode()} and row {height:,}, more than the limit of "
-                    f"{MOST_SHEET_CELLS:,} cells. Clear stray cells far from the table, or use CSV."
-                )
+def _candidates(names: list[str], visible: list[bool], path: Path, wanted: str | None) -> dict[int, str]:
+    """The sheets to load, by position."""
+    if len(set(names)) != len(visible):
+        raise zipfile.BadZipFile("the list of sheets is unclear")
+    if wanted is None:
+        return {at: name for at, name in enumerate(names) if visible[at]}
+    if found := {at: name for at, name in enumerate(names) if fold(name) == fold(wanted)}:
+        return found
+    raise FirtadError(f"{path} has no sheet {quoted(wanted)}. Its sheets are {listed(names, 20)}.")
 
 
 def _choose_sheet(
-    book: fastexcel.ExcelReader, path: Path, wanted: str | None, notes: list[str]
+    book: fastexcel.ExcelReader, names: list[str], path: Path, wanted: str | None, notes: list[str]
 ) -> tuple[str, pl.DataFrame]:
-    names = book.sheet_names
-    if wanted is not None:
-        names = [name for name in names if fold(name) == fold(wanted)]
-        if not names:
-            raise FirtadError(f"{path} has no sheet {quoted(wanted)}. Its sheets are {listed(book.sheet_names, 20)}.")
-    grids = {}
-    for name in names:
-        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-        if sheet.width and (wanted is not None or sheet.visible == "visible"):
-            grids[name] = pl.DataFrame(sheet).select(pl.all().replace("", None))
+    loaded = ((name, _load(book, name, "string")) for name in names)
+    grids = {name: grid.select(pl.all().replace("", None)) for name, grid in loaded if grid.width}
     sizes = {name: int((~layout.empty_rows(grid)).sum()) for name, grid in grids.items()}
     if not any(sizes.values()):
         raise EmptyTable(f"{path} is empty." if wanted is None else f"Sheet {quoted(wanted)} of {path} is empty.")
@@ -85,8 +69,8 @@ def _choose_sheet(
     ]
     if set(rivals) - {best}:
         raise FirtadError(f"{path} has several sheets with tables: {listed(rivals, 20)}. Choose one with --sheet.")
-    if wanted is None and len(names) > 1:
-        notes.append(f"Read sheet {quoted(best)} of {listed(names)}. Choose another with --sheet.")
+    if wanted is None and len(book.sheet_names) > 1:
+        notes.append(f"Read sheet {quoted(best)} of {listed(book.sheet_names)}. Choose another with --sheet.")
     return best, grids[best]
 
 
@@ -126,7 +110,7 @@ def _typed(
             yield numbers.cast(pl.Int64) if (numbers == numbers.floor()).all() else numbers
 
 
-def _load(book: fastexcel.ExcelReader, sheet: str, dtype: Literal["float", "boolean"]) -> pl.DataFrame:
+def _load(book: fastexcel.ExcelReader, sheet: str, dtype: Literal["string", "float", "boolean"]) -> pl.DataFrame:
     return pl.DataFrame(book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype))
 
 
