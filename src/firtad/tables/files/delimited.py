@@ -10,17 +10,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 
+import numpy as np
 import polars as pl
 
 from firtad.errors import EmptyTable, FirtadError
 from firtad.tables.cells.text import quoted, unique_names
 from firtad.tables.files import layout
 from firtad.tables.files.dialect import find_dialect
-from firtad.tables.files.limits import LONGEST_CELL, check_cells, check_width, long_cell
+from firtad.tables.files.limits import LONGEST_CELL, check_cells, check_padding, check_width, long_cell
 from firtad.tables.files.textfile import TextFile, split_lines
 
 _SEP_LINE = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t]*(\r\n|\r|\n)', re.IGNORECASE)
 _HEAD_SIZE = 500_000
+_MOST_PADDING = 1_000_000
+"""Cells in a batch that its lines do not write."""
+_BLANK = " \t\r\n\x1a"
 
 
 def read_delimited(file: TextFile) -> Iterator[pl.DataFrame]:
@@ -46,7 +50,7 @@ def read_delimited(file: TextFile) -> Iterator[pl.DataFrame]:
         held = frame if held is None else pl.concat([held, frame])
     assert held is not None
     footer, notes = layout.find_footer(held)
-    file.notes += layout.skipped_notes(empty, headers) + notes
+    file.notes += layout.skipped_notes(empty + parser.blank, headers) + notes
     yield parser.named(held.head(len(held) - footer))
 
 
@@ -68,6 +72,8 @@ class _Parser:
         self._first = self._first[declared.end() if declared else 0 :]
         self._line = 2 if declared else 1  # the number of the next block's first line
         self.names: list[str] = []
+        self._padding = self._characters = 0
+        self.blank = 0  # lines dropped before they were widened to rows
         head = split_lines(self._first[:_HEAD_SIZE])
         if len(self._first) > _HEAD_SIZE:  # the last line is cut short; very long lines need a wider look
             head = head[:-1] if len(head) > 10 else split_lines(self._first)[:10]
@@ -109,11 +115,15 @@ class _Parser:
     def frames(self) -> Iterator[pl.DataFrame]:
         block, self._first = self._first, ""
         while True:
-            frame = self._well_formed(block)
-            if frame is None:
-                with _long_cells():
-                    frame = self._line_by_line(split_lines(block))
-            yield frame
+            self._characters += len(block)
+            if not block.lstrip(_BLANK + self.dialect.separator):
+                lines = block.count("\n") + block.count("\r") - block.count("\r\n") + (block[-1:] not in "\r\n")
+                self.blank, self._line = self.blank + lines, self._line + lines
+                yield self._frame([])
+            elif (frame := self._well_formed(block)) is not None:
+                yield frame
+            else:
+                yield from self._line_by_line(split_lines(block))
             if not (block := self.file.block()):
                 return
 
@@ -127,6 +137,9 @@ class _Parser:
             return None
         # A header of our own fixes the width, and keeps Polars from taking the first bytes for a compression mark.
         data = (separator.join(map(str, range(len(self.names)))) + "\n" + block).encode()
+        lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))) - 1
+        if lines * len(self.names) > len(block) + _MOST_PADDING:  # Polars would widen each short line to a full row
+            return None
         try:
             frame = pl.read_csv(data, separator=separator, infer_schema=False)
         except pl.exceptions.PolarsError:
@@ -137,22 +150,44 @@ class _Parser:
             inside = sum(column.str.count_matches(separator, literal=True).sum() for column in frame if has_quotes)
             if block.count(separator) - inside != len(frame) * (frame.width - 1):
                 return None
-        lines = block.count("\n") if has_quotes else len(frame)
-        self._check(frame, lines)
+        self._line += lines
+        if lines > len(frame):
+            self._check_spans(frame)
         return frame
 
-    def _line_by_line(self, lines: list[str]) -> pl.DataFrame:
-        width, rows = len(self.names), []
-        for at, row in self._records(lines, more=True):
+    def _line_by_line(self, lines: list[str]) -> Iterator[pl.DataFrame]:
+        records, more = self._records(lines, more=True), True
+        while more:
+            with _long_cells():
+                rows, more = self._rows(records)
+            frame = self._frame(rows)
+            if any("\n" in text or "\r" in text for text in map("".join, rows)):
+                self._check_spans(frame)
+            yield frame
+        self._line += len(lines)
+
+    def _rows(self, records: Iterator[tuple[int, list[str]]]) -> tuple[list[list[str]], bool]:
+        """The next rows at full width, and whether more may follow."""
+        width, rows, padding = len(self.names), list[list[str]](), 0
+        for at, row in records:
             if len(row) != width:
+                if not "".join(row).strip(_BLANK):
+                    self.blank += 1
+                    continue
                 self._check_width(row, self._line + at)
+                padding += max(0, width - len(row))
                 row = (row + [""] * width)[:width]
             rows.append(row)
-        columns = zip(*rows, strict=True) if rows else [()] * width
+            if padding > _MOST_PADDING:
+                self._padding += padding
+                check_padding(self._padding, self._characters, self._line + at, self.file.path)
+                return rows, True
+        return rows, False
+
+    def _frame(self, rows: list[list[str]]) -> pl.DataFrame:
+        columns = zip(*rows, strict=True) if rows else [()] * len(self.names)
         frame = pl.DataFrame([pl.Series(str(at), cells, pl.String) for at, cells in enumerate(columns)])
-        frame = frame.select(pl.all().replace("", None))
-        self._check(frame, len(lines))
-        return frame
+        return frame.select(pl.all().replace("", None))
 
     def _check_width(self, row: list[str], line: int) -> None:
         width = len(self.names)
@@ -163,9 +198,8 @@ class _Parser:
         if sum(bool(cell.strip()) for cell in row) > 1 and not width - len(self.unnamed) <= len(row) < width:
             self.note("width", f"{problem} Such rows are filled from the left: check that their cells line up.")
 
-    def _check(self, frame: pl.DataFrame, lines: int) -> None:
-        self._line += lines
-        if lines > len(frame) and frame.width > 2:
+    def _check_spans(self, frame: pl.DataFrame) -> None:
+        if frame.width > 2:
             for column in frame:
                 inside = column.str.count_matches(self.dialect.separator, literal=True)
                 breaks = column.str.count_matches(r"\r\n?|\n")

@@ -13,6 +13,7 @@ from firtad.tables.files.limits import check_cells, check_width
 from firtad.tables.files.textfile import TextFile, open_text, split_lines
 
 _BATCH_CELLS = 1_000_000
+_LONGEST_PATH = 1_000
 
 
 def read_json_lines(path: Path, encoding: str | None, notes: list[str]) -> Iterator[pl.DataFrame]:
@@ -57,6 +58,8 @@ def _records(file: TextFile) -> Iterator[dict[str, Any]]:
 
 def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """{"a": {"b": 1}} gives the column a.b."""
+    if len(prefix) > _LONGEST_PATH:  # it is copied for each key below it
+        raise ValueError(f"the keys around an object pass the limit of {_LONGEST_PATH:,} characters")
     flat = {}
     for key, value in record.items():
         flat.update(_flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value})
