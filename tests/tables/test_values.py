@@ -1,6 +1,7 @@
 """Single cells: numbers and dates in their many spellings."""
 
 import random
+import sys
 from datetime import UTC, datetime
 from math import inf, nan
 
@@ -10,7 +11,8 @@ import pytest
 
 from firtad.tables.cells.dates import number_as_date, read_date, read_iso_dates
 from firtad.tables.cells.numbers import read_number, read_plain_numbers
-from firtad.tables.cells.text import normalise
+from firtad.tables.cells.text import MOST_FOLDED, fold, locate, normalise
+from firtad.tables.files.limits import LONGEST_CELL
 
 
 def seconds(*parts):
@@ -92,3 +94,35 @@ def test_keys():
     assert {normalise(value) for value in (41, 41.0, "41", " 41.00 ", '="41"', "\uff14\uff11")} == {"41"}
     assert normalise("Cafe\u0301\xa0 Noir ") == normalise("CAFÉ NOIR")
     assert normalise("00501") != normalise(501)
+
+
+def test_long_text_folds_by_the_same_rule(monkeypatch):
+    rng = random.Random(0)
+    letters = (
+        "aE \t\xa0\u200b\0\u201c\xdf\u0130\u0301\u0316\u0f73\u1100\u1161\u11a8\u0bc6\u0bbe\uff76\uff9e\ufdfa\xa8\ud800"
+    )
+    texts = ["".join(rng.choices(letters, k=rng.randrange(200))) for _ in range(2000)]
+    texts += [f'{before}="{" Ab " * 50}"{after}' for before in ("", " ", "\ufeff") for after in ("", " ", "\u200b")]
+    texts += [" " * 200, "a" + " " * 200 + "b", "a " + "\u200b" * 200 + " b"]
+    whole = [*map(fold, texts)]
+    for piece in (1, 7, 50):
+        monkeypatch.setattr("firtad.tables.cells.text.PIECE", piece)
+        assert [*map(fold, texts)] == whole
+
+
+def test_text_stops_expanding_at_a_limit_and_stays_distinct():
+    assert fold("\ufdfa" * 40_000) == fold("\ufdfa") * 40_000
+    first, second = (fold("\ufdfa" * LONGEST_CELL + last) for last in "ab")
+    assert first != second
+    assert len(first) < MOST_FOLDED + LONGEST_CELL
+
+
+def test_a_long_run_of_accents_is_folded():
+    assert len(fold("q" + "\u0301\u0316" * (LONGEST_CELL // 4))) == LONGEST_CELL // 2 + 1
+
+
+def test_a_long_name_is_not_kept_after_its_lookup():
+    name = "x" * 100_000
+    references = sys.getrefcount(name)
+    assert locate(("paid at",), (name, "PAID_AT")) == (1,)
+    assert sys.getrefcount(name) == references

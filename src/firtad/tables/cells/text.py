@@ -27,6 +27,15 @@ FLAGS = {
 _PLAIN = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"", "\0\u200b\u200e\u200f\u202a\u202c\u2060\ufeff\u00ad")
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 _EXCEL_TEXT = re.compile(r'="([^"]*)"')
+_SPACES = re.compile(r"\s+")
+
+PIECE = 1_000
+"""Longer text is normalised this many characters at a time: NFKC can make 18 of one, and takes quadratic time to sort
+a run of accents."""
+MOST_FOLDED = 2_000_000
+"""Once a text has folded to this many characters, the rest is kept as written. It is twice a file's longest cell."""
+_OVERLAP = 32  # Unicode's stream-safe text has at most 30 accents in a row
+_REMEMBERED_LETTERS = 5_000
 
 
 def spell(value: object) -> str:
@@ -48,11 +57,29 @@ def spell(value: object) -> str:
 
 def fold(text: str) -> str:
     """Text without its letter case, Unicode form and spacing."""
+    if len(text) > PIECE:
+        return _fold_long(text)
     if not text.isascii() or "\0" in text:
         text = unicodedata.normalize("NFKC", text).translate(_PLAIN)
     if text.startswith('="') and (guarded := _EXCEL_TEXT.fullmatch(text)):
         text = guarded[1]
     return " ".join(text.casefold().split())
+
+
+def _fold_long(text: str) -> str:
+    """The same result, with no list of all the words and no copy of the whole text for each step."""
+    pieces, tail, size, end = [""], "", 0, 0
+    while end < len(text) and size < MOST_FOLDED:
+        start, end = end, end + PIECE
+        piece = unicodedata.normalize("NFKC", tail + text[start:end])
+        if end < len(text):  # the next piece may begin with an accent that belongs to this one's last letter
+            piece, tail = piece[:-_OVERLAP], piece[-_OVERLAP:]
+        piece = _SPACES.sub(" ", piece.translate(_PLAIN).casefold())
+        if piece := piece.removeprefix(" ") if pieces[-1].endswith(" ") else piece:
+            pieces.append(piece)
+            size += len(piece)
+    folded = "".join([*pieces, tail, text[end:]] if end < len(text) else pieces)
+    return (guarded[1] if (guarded := _EXCEL_TEXT.fullmatch(folded)) else folded).strip()
 
 
 def normalise(value: object) -> str:
@@ -94,15 +121,20 @@ def unique_names(names: Iterable[object]) -> list[str]:
     return result
 
 
-@lru_cache(maxsize=32)
 def locate(wanted: tuple[str, ...], names: tuple[str, ...]) -> tuple[int, ...]:
     """The position of each wanted column. Letter case, spaces and underscores matter only to break a tie."""
+    # The cache keeps its keys alive, so it takes no names that are far longer than the wanted ones.
+    extra = sum(map(len, names)) - _REMEMBERED_LETTERS
+    return (_remembered if extra <= 0 or extra <= sum(map(len, wanted)) else _locate)(wanted, names)
+
+
+def _locate(wanted: tuple[str, ...], names: tuple[str, ...]) -> tuple[int, ...]:
     exact = {name: position for position, name in enumerate(names)}
     claimed = set(wanted)
-    loose: dict[str, list[str]] = {}
-    for name in names:
-        if name not in claimed:
-            loose.setdefault(_name_key(name), []).append(name)
+    loose: dict[str, list[str]] = {_name_key(name): [] for name in wanted if name not in exact}
+    for name in names if loose else ():
+        if name not in claimed and (key := _name_key(name)) in loose:
+            loose[key].append(name)
     positions, absent = [], []
     for name in wanted:
         matches = [name] if name in exact else loose.pop(_name_key(name), [])
@@ -117,6 +149,9 @@ def locate(wanted: tuple[str, ...], names: tuple[str, ...]) -> tuple[int, ...]:
         hint = f"Did you mean {quoted(close[0])}?" if close else f"Its columns are {listed(names, 20)}."
         raise UnmatchedColumn(absent[0], f"has no column {listed(absent)}. {hint}")
     return tuple(positions)
+
+
+_remembered = lru_cache(maxsize=32)(_locate)
 
 
 def find_column(name: object, names: Iterable[str]) -> str:
