@@ -5,17 +5,28 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from firtad.deploy.columns import inputs_of
+from firtad.errors import FirtadError
 from firtad.features.rows import Rows
 from firtad.model.fitted import Model
 from firtad.tables.schema import Schema
 
 MOST_BYTES, MOST_ROWS, MOST_EXPLAINED = 8_000_000, 10_000, 500
+MOST_CONTAINERS = 300_000
+"""Lists and objects in a body. Each takes 2 bytes or more to send, and up to 200 to hold."""
+MOST_LETTERS = MOST_BYTES
+"""Characters in the names and cells that are read, once expanded. Ordinary text has no more of them than bytes."""
+LONGEST_VALUE = 10_000
+"""Characters in a number, flag or date cell."""
 _TYPES = {
     "number": ["number", "string", "null"],
     "flag": ["boolean", "number", "string", "null"],
     "date": ["string", "number", "null"],
     "category": ["string", "number", "boolean", "null"],
 }
+
+
+class TooLarge(FirtadError):
+    """A request beyond one of the limits."""
 
 
 class ScoredRow(BaseModel):

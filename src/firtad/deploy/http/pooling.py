@@ -2,10 +2,13 @@
 
 import asyncio
 from collections.abc import Callable
-from itertools import islice
+from itertools import accumulate, islice
 from typing import Any
 
 from firtad.features.rows import Rows
+
+PASS_ROWS = 10_000
+"""Requests beyond this many rows wait for the next turn, so that a crowd's answers are not all in memory at once."""
 
 
 class Pool:
@@ -24,7 +27,11 @@ class Pool:
         return await answer
 
     def _pass(self) -> None:
-        waiting, self._waiting = [(rows, answer) for rows, answer in self._waiting if not answer.cancelled()], []
+        waiting = [(rows, answer) for rows, answer in self._waiting if not answer.cancelled()]
+        taken = max(1, sum(total <= PASS_ROWS for total in accumulate(len(rows) for rows, _ in waiting)))
+        waiting, self._waiting = waiting[:taken], waiting[taken:]
+        if self._waiting:
+            asyncio.get_running_loop().call_soon(self._pass)
         try:
             results = iter(self._compute(Rows.concat([rows for rows, _ in waiting])))
         except Exception as error:  # raised in each request, which would otherwise wait for ever

@@ -1,13 +1,15 @@
 """A request's rows as the model's columns. Where a file's odd cell counts as empty, a request's is refused."""
 
-from collections.abc import Mapping, Sequence
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from firtad.deploy.http.api import LONGEST_VALUE, MOST_LETTERS, TooLarge
 from firtad.errors import FirtadError, UnmatchedColumn
 from firtad.tables.cells.column import Column
 from firtad.tables.cells.frames import as_cells
 from firtad.tables.cells.parsing import read_cells, stray_rows, unsafe_row, values_of
-from firtad.tables.cells.text import locate, quoted
+from firtad.tables.cells.text import PIECE, locate, quoted
 from firtad.tables.files.limits import check_width
 from firtad.tables.schema import Schema
 
@@ -20,22 +22,43 @@ class BadRow(FirtadError):
         self.row, self.column = row, column  # the row counts from 0, as the request's list does
 
 
+class _Letters:
+    """Counts the text that a request has folded, at its expanded size: one character can stand for 18."""
+
+    def __init__(self) -> None:
+        self._count = 0
+
+    def add(self, values: Iterable[Any]) -> None:
+        for text in values:
+            if isinstance(text, str) and not text.isascii():
+                for start in range(0, len(text), PIECE):
+                    self._count += len(unicodedata.normalize("NFKD", text[start : start + PIECE]))
+                    if self._count > MOST_LETTERS:
+                        raise TooLarge(
+                            f"In Unicode's normal form, the names and cells are over the limit of {MOST_LETTERS:,} "
+                            "characters. Send less text at a time."
+                        )
+
+
 def checked_columns(schema: Schema, records: Sequence[Any]) -> dict[str, Sequence[Any]]:
-    columns = schema.inputs
+    columns, letters = schema.inputs, _Letters()
     names = tuple(column.name for column in columns)
-    rows = [_cells(at, record, names) for at, record in enumerate(records)]
+    rows = [_cells(at, record, names, letters) for at, record in enumerate(records)]
     table = {name: [row[at] for row in rows] for at, name in enumerate(names)}
+    for row in rows:
+        letters.add(row)
     for column in columns:
         _check(column, table[column.name])
     return dict(table)
 
 
-def _cells(at: int, record: Any, names: tuple[str, ...]) -> list[Any]:
+def _cells(at: int, record: Any, names: tuple[str, ...], letters: _Letters) -> list[Any]:
     if not isinstance(record, Mapping):
         raise BadRow(at, None, "a row is an object from column name to value.")
     if all(name in record for name in names):
         return [record[name] for name in names]
     check_width(len(record), f"Row {at}")
+    letters.add(record)
     keys, values = tuple(record), list(record.values())
     try:
         return [values[position] for position in locate(names, keys)]
@@ -47,6 +70,8 @@ def _check(column: Column, values: list[Any]) -> None:
     for at, value in enumerate(values):
         if isinstance(value, list | dict):
             raise BadRow(at, column.name, "a cell is a number, a text, true, false or null, and not a list or object.")
+        if isinstance(value, str) and len(value) > LONGEST_VALUE and column.role != "category":
+            raise BadRow(at, column.name, f"{quoted(value)} is too long to be {_EXPECTED[column.role]}.")
     if column.role == "category" or (column.role != "date" and str not in map(type, values)):
         return
     cells = as_cells(values)

@@ -10,60 +10,47 @@ from typing import Any
 from fastapi import FastAPI, HTTPException, Request, Response, Security
 from fastapi.security import HTTPBearer
 from starlette.datastructures import Headers
-from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from firtad.deploy.columns import inputs_of
 from firtad.deploy.http.access import Access
-from firtad.deploy.http.api import (
-    MOST_BYTES,
-    MOST_EXPLAINED,
-    MOST_ROWS,
-    Columns,
-    Refusal,
-    Scored,
-    request_body,
-    scored_rows,
-)
+from firtad.deploy.http.api import Columns, Refusal, Scored, TooLarge, request_body, scored_rows
+from firtad.deploy.http.bodies import SMALL_BYTES, Bodies
+from firtad.deploy.http.decoding import SHAPE, decoded
 from firtad.deploy.http.pooling import Pool
 from firtad.deploy.http.records import BadRow, checked_columns
 from firtad.errors import FirtadError
 from firtad.features.rows import Rows
 from firtad.model.fitted import Model
 from firtad.reasons.explainer import Explainer
-from firtad.tables.cells.text import listed
 
-SMALL_BYTES = 16_000
-"""A body up to this size is scored at once, since handing it to a thread takes about as long."""
 MOST_WAITING = 32
-"""Larger requests, and those for reasons, that may wait their turn. It bounds the memory that their bodies hold."""
-BODY_SECONDS = 60
-_SHAPE = 'Send JSON of the form {"rows": [{"column": value}], "reasons": false}.'
+"""Large requests, and those for reasons, that may wait their turn."""
 
 
 def scoring_app(model: Model, access: Access | None = None) -> FastAPI:
-    access, service = access or Access(), _Service(model)
+    access, service, bodies = access or Access(), _Service(model), Bodies()
     app = FastAPI(title="firtad", version=version("firtad"), docs_url=None, redoc_url=None)  # those pages use a CDN
     app.add_middleware(_Gate, access=access)
     secured = [Security(HTTPBearer(auto_error=False))] if access.token else []  # describes what _Gate enforces
 
     @app.exception_handler(FirtadError)
     async def refused(request: Request, error: FirtadError) -> Response:
-        place = {"row": error.row, "column": error.column} if isinstance(error, BadRow) else {}
-        return _json({"detail": str(error), **place}, 422)
+        return _refused(error)
 
     @app.post(
         "/score",
         response_model=Scored,
-        responses={status: {"model": Refusal} for status in (413, 422, 503)},
+        responses={status: {"model": Refusal} for status in (408, 413, 422, 503)},
         dependencies=secured,
         openapi_extra={"requestBody": request_body(model.schema)},
     )
     async def score(request: Request) -> Response:
         """Every row needs every column that the model uses. An empty cell is null, and other columns are ignored."""
         if request.scope["query_string"]:
-            raise FirtadError(f"/score takes no query. {_SHAPE}")
-        return await service.answer(await _body(request))
+            raise FirtadError(f"/score takes no query. {SHAPE}")
+        async with bodies.held(request) as body:
+            return await service.answer(body)
 
     @app.get("/columns", response_model=Columns, dependencies=secured)
     async def columns() -> Response:
@@ -106,11 +93,9 @@ class _Service:
         self.model, self.explainer, self.pool = model, Explainer(model), Pool(partial(scored_rows, model))
         self.thread, self.waiting = ThreadPoolExecutor(1), 0
 
-    async def answer(self, body: bytes) -> Response:
-        if len(body) <= SMALL_BYTES:
-            records, reasons = _parsed(body)
-            if not reasons:
-                return _json({"rows": await self.pool.results(self._rows(records))})
+    async def answer(self, body: bytearray) -> Response:
+        if len(body) <= SMALL_BYTES and (rows := self._plain_rows(body)) is not None:
+            return _json({"rows": await self.pool.results(rows)})
         if self.waiting >= MOST_WAITING:
             raise HTTPException(503, "Too many large requests are waiting. Try again shortly.", {"Retry-After": "1"})
         self.waiting += 1
@@ -119,51 +104,33 @@ class _Service:
         finally:
             self.waiting -= 1
 
-    def _slowly(self, body: bytes) -> Response:
-        records, reasons = _parsed(body)
-        rows = self._rows(records)
+    def _plain_rows(self, body: bytearray) -> Rows | None:
+        """None if reasons are asked for. The decoded JSON, many times the body's size, is not held while it waits."""
+        records, reasons = decoded(body)
+        return None if reasons else self.model.schema.rows(checked_columns(self.model.schema, records))
+
+    def _slowly(self, body: bytearray) -> Response:
+        try:
+            return _json({"rows": self._scored(body)})
+        except FirtadError as error:  # raised through a future, it would keep the decoded JSON alive in a cycle
+            return _refused(error)
+
+    def _scored(self, body: bytearray) -> list[dict[str, Any]]:
+        records, reasons = decoded(body)
+        columns = checked_columns(self.model.schema, records)
+        rows = self.model.schema.rows(columns)
         scored = scored_rows(self.model, rows)
-        if reasons:
-            explained = zip(scored, self.explainer.reasons(rows, records), strict=True)
-            scored = [row | {"reasons": texts} for row, texts in explained]
-        return _json({"rows": scored})
-
-    def _rows(self, records: list[Any]) -> Rows:
-        return self.model.schema.rows(checked_columns(self.model.schema, records))
-
-
-async def _body(request: Request) -> bytes:
-    _check_size(int(request.headers.get("content-length", 0)))
-    body = bytearray()
-    try:
-        async with asyncio.timeout(BODY_SECONDS):
-            async for chunk in request.stream():
-                body += chunk
-                _check_size(len(body))
-    except (TimeoutError, ClientDisconnect) as error:
-        raise HTTPException(408, f"The whole body did not arrive within {BODY_SECONDS} seconds.") from error
-    return bytes(body)
+        if not reasons:
+            return scored
+        # Only the used cells, since the wording folds the names in a record each time that it looks for one.
+        records = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+        explained = zip(scored, self.explainer.reasons(rows, records), strict=True)
+        return [row | {"reasons": texts} for row, texts in explained]
 
 
-def _check_size(size: int) -> None:
-    if size > MOST_BYTES:
-        raise HTTPException(413, f"The body is over the limit of {MOST_BYTES:,} bytes. Send fewer rows at a time.")
-
-
-def _parsed(body: bytes) -> tuple[list[Any], bool]:
-    try:
-        asked = json.loads(body)
-    except (ValueError, RecursionError) as error:
-        raise FirtadError(f"The body is not valid JSON ({error}). {_SHAPE}") from error
-    if not isinstance(asked, dict) or not isinstance(records := asked.pop("rows", None), list):
-        raise FirtadError(f"The body has no list of rows. {_SHAPE}")
-    if not isinstance(reasons := asked.pop("reasons", False), bool):
-        raise FirtadError(f"`reasons` is true or false. {_SHAPE}")
-    if asked:
-        raise FirtadError(f"The body has the unknown field {listed([*asked])}. {_SHAPE}")
-    if len(records) > (most := MOST_EXPLAINED if reasons else MOST_ROWS):
-        raise HTTPException(413, f"The limit is {most:,} rows{' with reasons' * reasons}. Send fewer rows at a time.")
-    return records, reasons
+def _refused(error: FirtadError) -> Response:
+    place = {"row": error.row, "column": error.column} if isinstance(error, BadRow) else {}
+    return _json({"detail": str(error), **place}, 413 if isinstance(error, TooLarge) else 422)
 
 
 def _json(content: Any, status: int = 200) -> Response:
