@@ -17,7 +17,7 @@ def listening(host: str, port: int) -> socket.socket:
 
 def run_server(app: Any, claimed: socket.socket) -> None:
     """Until Ctrl-C."""
-    import uvicorn
+    from firtad.deploy.http.connections import BoundedServer
 
     with suppress(KeyboardInterrupt):
-        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([claimed])
+        BoundedServer(app).run([claimed])
