@@ -17,13 +17,15 @@ from sklearn.utils.validation import check_is_fitted
 from firtad.errors import FirtadError, FirtadWarning
 from firtad.features.rows import Rows
 from firtad.fitting.fit import fit_model
+from firtad.fitting.giveaways import find_giveaways
 from firtad.model.devices import device_named
 from firtad.model.fitted import Assessment, Model
 from firtad.model.storage import load_model, save_model
 from firtad.model.threads import threads
 from firtad.settings import ALERT_RATE, checked_seed, settings_for
+from firtad.tables.cells.frames import as_frame
 from firtad.tables.columns.labels import known_mask, marked_rows
-from firtad.tables.schema import infer_schema
+from firtad.tables.schema import Schema, chosen_columns, infer_schema
 
 DRIFT_ROWS, DRIFT_SAMPLE = 200, 2000
 """A batch this large is checked for drift as it is scored, on a sample of about this size."""
@@ -39,6 +41,7 @@ class Detector(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     alert_rate : a row is flagged when its p-value is at or below this.
     anomaly : the label that marks a known anomaly. Text labels need it.
     ignore, category : columns to leave out, and columns to read as categories.
+    keep : columns to use as they are, although they look like a clock, an outcome, or placeholders for no value.
     device : where the agent trains and rows are scored, such as "cuda".
     n_jobs : the most threads to compute with. None leaves it to PyTorch.
     random_state : the seed.
@@ -53,6 +56,7 @@ class Detector(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         anomaly: Any = None,
         ignore: Sequence[str | int] = (),
         category: Sequence[str | int] = (),
+        keep: Sequence[str | int] = (),
         device: str = "cpu",
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
@@ -63,6 +67,7 @@ class Detector(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.anomaly = anomaly
         self.ignore = ignore
         self.category = category
+        self.keep = keep
         self.device = device
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -70,8 +75,9 @@ class Detector(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any = None, cleared: Any = None) -> Self:
         """In `y`, 1 or True is a known anomaly. In `cleared`, 1 or True is a row that was checked and found normal."""
         settings = settings_for(self.preset, self.effort, self.alert_rate)
-        schema = infer_schema(X, ignore=self.ignore, category=self.category)
-        rows = schema.rows(X)
+        frame = as_frame(X)
+        schema = infer_schema(frame, ignore=self.ignore, category=self.category, keep=self.keep)
+        rows = schema.rows(frame)
         if len(getattr(y, "shape", ())) == 2:
             warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 2)
         known = np.zeros(len(rows), bool) if y is None else _one_each(known_mask(y, self.anomaly), rows, "y")
@@ -80,7 +86,7 @@ class Detector(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         seed = checked_seed(state if isinstance(state, Integral) else check_random_state(state).randint(2**31))
         with threads(self.n_jobs):
             model = fit_model(schema, rows, known, checked, settings=settings, seed=seed, device=self.device)
-        _warn([*schema.notes, *model.notes])
+        _warn([*schema.notes, *_outcome_notes(schema, rows, known, chosen_columns(self.keep, frame)), *model.notes])
         return self._adopt(model)
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
@@ -154,6 +160,15 @@ def _one_each(mask: NDArray[np.bool_], rows: Rows, name: str) -> NDArray[np.bool
     if len(mask) != len(rows):
         raise FirtadError(f"`{name}` has {len(mask)} values for {len(rows)} rows. Give one for each row, in order.")
     return mask
+
+
+def _outcome_notes(schema: Schema, rows: Rows, known: NDArray[np.bool_], kept: set[str]) -> list[str]:
+    """Such a column stays in, because with complete labels it may as well be the true mark of an anomaly."""
+    unknown = np.flatnonzero(~known)
+    batches = (rows[unknown[start : start + 100_000]] for start in range(0, len(unknown), 100_000))
+    found = find_giveaways(schema, rows[known], rows[unknown[:: len(unknown) // DRIFT_SAMPLE + 1]], batches)
+    advice = "If it records their outcome, the scores mislead: put it in `ignore`."
+    return [f"{one.sentence(int(known.sum()))} {advice}" for one in found if one.column not in kept]
 
 
 def _warn(notes: Sequence[str], depth: int = 3) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from firtad import FirtadError, load
 from firtad.cli.terminal import progress_bar
 from firtad.tables.reading import read_table
 from firtad.triage import scanning
@@ -95,6 +96,13 @@ def test_the_progress_bar_shows_on_a_terminal_only(monkeypatch, capsys):
         (f"{SCAN} --out top.pdf", "Use .csv"),
         (f"{SCAN} --model answers.csv", "named like a table"),
         (f"{SCAN} --report answers.csv", "must end in .html"),
+        (f"{SCAN} --out answers.csv", "not a list or a file of scores that firtad wrote"),
+        (f"{SCAN} --model page.html", "not a model that firtad wrote"),
+        (f"{SCAN} --report page.html", "not a report that firtad wrote"),
+        ("score m.firtad answers.csv --out claims.csv", "would destroy it"),
+        ("export m.firtad --onnx claims.csv", "named like a table"),
+        ("export m.firtad --onnx page.html", "not an ONNX export that firtad wrote"),
+        ("export m.firtad --onnx week1.csv", "holds filled-in verdicts"),
         (f"{SCAN} --top many", "--top"),
         (f"{SCAN} --effort 0", "effort"),
         (f"{SCAN} --alert-rate 5", "alert rate"),
@@ -113,8 +121,9 @@ def test_the_progress_bar_shows_on_a_terminal_only(monkeypatch, capsys):
     ],
 )
 def test_a_mistake_gets_one_message_before_any_fit(line, message, demo, firtad, monkeypatch):
-    monkeypatch.delattr(scanning, "fit_model")
+    monkeypatch.delattr(scanning, "Learning")
     Path("week1.csv").write_text("claim_id,verdict\nCL-20001,normal\n")
+    Path("page.html").write_text("<title>My own page</title>")
     before = files(demo)
     done = firtad(line, 2)
     assert message in done.err
@@ -171,3 +180,31 @@ def test_scan_loads_no_extra_and_not_torchs_compiler(demo):
     """scikit-learn grows the trees, and itself imports pandas where that is installed."""
     loaded = modules_loaded_by(f"{SCAN} --top 1 --out a.xlsx --report a.html")
     assert not loaded & {"matplotlib", "fastapi", "onnx", "pyspark", "sympy"}
+
+
+def modes(*names):
+    return {Path(name).stat().st_mode & 0o777 for name in names}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions")
+@pytest.mark.parametrize(("private", "mode"), [("claims.csv", 0o600), ("known.txt", 0o640), ("answers.csv", 0o644)])
+def test_no_output_is_more_open_than_an_input(private, mode, demo, firtad):
+    umask = os.umask(0o022)
+    try:
+        for name in ("claims.csv", "known.txt", "answers.csv"):
+            Path(name).chmod(mode if name == private else 0o644)
+        Path("top.csv").touch(0o644)  # an earlier, open one
+        firtad(f"{SCAN} --top 1 --out top.csv --model m.firtad --report r.html")
+        pl.read_csv("claims.csv").head(9).write_csv("open.csv")
+        firtad("score m.firtad open.csv --out all.xlsx")
+    finally:
+        os.umask(umask)
+    assert modes("top.csv", "m.firtad", "r.html", "all.xlsx") == {mode}
+
+
+def test_each_output_may_replace_an_earlier_one_of_its_kind(demo, firtad):
+    for _ in range(2):
+        firtad("scan claims.csv --top 1 --out top.xlsx --model m.firtad --report r.html")
+        firtad("score m.firtad claims.csv --out all.parquet")
+    with pytest.raises(FirtadError, match="would destroy it"):
+        load("m.firtad").save("claims.csv")

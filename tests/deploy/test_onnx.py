@@ -18,6 +18,7 @@ from firtad.deploy.onnx.scorer import RAW_SCORE, scorer_graph
 from firtad.fitting.fit import fit_model
 from firtad.settings import settings_for
 from firtad.tables.schema import infer_schema
+from firtad.triage.outputs import check_outputs
 
 
 def fitted(frame, known, preset="default"):
@@ -32,11 +33,6 @@ def run(path, feed):
     return onnxruntime.InferenceSession(path).run(["score"], feed)[0]
 
 
-def holds_remembered_rows(path, model):
-    memory, tensors = model.scorer.encoder.memory.numpy(), onnx.load(path).graph.initializer
-    return any(np.isin(memory[memory != 0], onnx.numpy_helper.to_array(tensor)).mean() > 0.9 for tensor in tensors)
-
-
 @pytest.mark.parametrize(
     ("columns", "preset"),
     [(["meter.reading", "numbers"], "default"), (["`shop` *", "store_id"], "default"), (None, "paper")],
@@ -49,7 +45,6 @@ def test_each_kind_of_model_exports(columns, preset, training, fresh, typed, tmp
     exporting.export_onnx(model, path)
     np.testing.assert_allclose(run(path, typed(fresh, path)), model.assess(model.schema.rows(fresh)).score, atol=1e-4)
     assert [*tmp_path.iterdir()] == [path]
-    assert holds_remembered_rows(path, model) == (preset != "paper")  # whose score has no novelty
 
 
 @pytest.fixture(scope="module")
@@ -127,10 +122,25 @@ def test_a_row_scores_the_same_alone(onnx_file, fresh, typed):
     np.testing.assert_allclose(alone, run(onnx_file, feed), rtol=0, atol=1e-5)
 
 
-def test_the_file_holds_no_path_trace_or_sample_row(onnx_file, detector):
-    content, model = onnx_file.read_bytes(), detector.model_
+def test_the_file_holds_no_path_or_trace(onnx_file):
+    content = onnx_file.read_bytes()
     for private in (sys.prefix, str(Path(firtad.__file__).parent), "site-packages", "stack_trace", "pkg.torch", '.py"'):
         assert private.encode() not in content
-    amounts = np.concatenate([model.sample.numbers[0], model.known.numbers[0]])
-    held = [value.tobytes() in content or np.float64(value).tobytes() in content for value in amounts[amounts > 0]]
-    assert sum(held) <= 2  # the median is one row's value
+
+
+def test_a_shared_list_with_placeholders_exports_no_more_openly_than_its_model(typed, tmp_path):
+    random = np.random.default_rng(0)
+    odd, age = np.arange(1500) < 60, random.integers(18, 80, 1500).astype(float)
+    age[::7], age[1::9] = 999, np.nan
+    branch = np.where(np.arange(1500) < 20, "b0", np.char.add("b", random.integers(20, size=1500).astype(str)))
+    frame = pl.DataFrame({"x": random.normal(4 * odd), "age": age, "branch": branch})
+    result = firtad.scan(frame.with_row_index("n"), id="n", known=range(20), top=1)
+    assert "shared" in result.trust.caveats[-1]
+    result.save_model(model := tmp_path / "m.firtad")
+    model.chmod(0o600)
+    with pytest.raises(SystemExit, match=r"^0$"):
+        main(["export", str(model), "--onnx", str(path := tmp_path / "m.onnx")])
+    check_outputs([(path, "export")], [model])  # the next export may replace it
+    expected = result.model.assess(result.model.schema.rows(frame)).score
+    np.testing.assert_allclose(run(path, typed(frame, path)), expected, atol=1e-4)
+    assert path.stat().st_mode & 0o777 == 0o600

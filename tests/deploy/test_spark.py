@@ -30,7 +30,7 @@ def test_a_sampled_fit_keeps_every_label_and_does_not_depend_on_partitioning(spa
         for frame in (table.coalesce(1), table.repartition(3, "y").sortWithinPartitions(sql.desc("x")))
     )
     assert to_bytes(one) == to_bytes(other)
-    assert len(one.known) == 3
+    assert one.summary.known == 3
     assert 170 < len(one.calibration) < 230  # a fifth of the sample
     assert [column.role for column in one.schema.columns] == ["unused", "number", "number"]  # thinned, n still counts
 
@@ -38,8 +38,10 @@ def test_a_sampled_fit_keeps_every_label_and_does_not_depend_on_partitioning(spa
 def test_repeated_rows_are_drawn_in_proportion(spark):
     table = spark.range(20_000).selectExpr("if(id % 10 = 0, 'a', null) as p", "if(id % 10 = 0, null, 'a') as q", "id")
     table = table.withColumn("id", sql.least("id", sql.lit(20)))
-    drawn = draw(table, table.columns, sql.expr("id < 3"), sql.expr("id between 3 and 9"), most=500)
-    assert (drawn.height, drawn.known.sum(), drawn.cleared.sum()) == (20_000, 3, 7)
+    drawn = draw(
+        table, {name: name for name in table.columns}, sql.expr("id < 3"), sql.expr("id between 3 and 9"), most=500
+    )
+    assert (drawn.census.height, drawn.known.sum(), drawn.cleared.sum()) == (20_000, 3, 7)
     assert sorted(drawn.frame["id"].filter(drawn.cleared)) == [*range(3, 10)]
     repeated = drawn.frame.filter(id=20)
     assert (repeated["p"].count(), repeated["q"].count()) == pytest.approx((50, 450), abs=1)
@@ -118,3 +120,12 @@ def test_mistakes_are_named_on_the_driver(spark, detector):
     for says, mistake in mistakes.items():
         with pytest.raises(FirtadError, match=says):
             mistake()
+
+
+def test_roles_come_from_the_whole_table_and_the_order_of_columns_does_not_matter(spark):
+    table = spark.range(20_000).selectExpr("hash(id) / 1e9 as x", "if(id % 7000 = 3, 9e5, 0) as refund", "id % 5 as y")
+    with pytest.warns(FirtadWarning, match="No anomaly is known"):
+        one, other = (fit(frame, sample=500, alert_rate=0.05) for frame in (table, table.select("y", "refund", "x")))
+    rows = [{"x": 0.0, "refund": refund, "y": 2} for refund in (0, 9e5)]
+    assert one.predict(rows).tolist() == [0, 1]
+    np.testing.assert_array_equal(one.decision_function(rows), other.decision_function(rows))

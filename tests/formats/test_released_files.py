@@ -11,16 +11,28 @@ from firtad.model.storage import FORMAT
 from firtad.reasons.explainer import Explainer
 
 FOLDERS = sorted(Path(__file__).parent.glob("format_*"))
+MODELS = [path for folder in FOLDERS for path in sorted(folder.glob("*.firtad"))]
 
 
-@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
-def test_a_saved_model_gives_the_scores_that_it_gave_then(folder):
-    detector, expected = load(folder / "claims.firtad"), pl.read_csv(folder / "expected.csv")
-    rows = pl.read_csv(folder / "rows.csv", infer_schema=False)
+@pytest.mark.parametrize("saved_again", [False, True])
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_saved_model_gives_the_scores_that_it_gave_then(path, saved_again, tmp_path):
+    detector = load(path)
+    if saved_again:
+        detector.save(tmp_path / "m.firtad")
+        detector = load(tmp_path / "m.firtad")
+    expected = pl.read_csv(path.with_name("expected.csv" if path.stem == "claims" else f"{path.stem}.csv"))
+    rows = pl.read_csv(path.with_name("rows.csv"), infer_schema=False)
     np.testing.assert_allclose(detector.decision_function(rows), expected["score"], atol=1e-4, rtol=0)
     np.testing.assert_allclose(detector.p_values(rows), expected["p_value"], atol=0.01, rtol=0)
     assert detector.predict(rows).tolist() == expected["flagged"].to_list()
     assert all(Explainer(detector.model_).reasons(detector.model_.schema.rows(rows)))
+    assert detector.preset == ("paper" if path.stem == "paper" else "default")
+
+
+def test_a_scans_model_of_format_1_still_knows_its_id_column():
+    columns = load(FOLDERS[0] / "large.firtad").model_.schema.columns
+    assert [column.name for column in columns if column.role == "id"] == ["claim_id"]
 
 
 def test_there_is_a_folder_for_every_format():

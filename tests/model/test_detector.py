@@ -91,7 +91,7 @@ def test_any_small_table_gives_finite_scores(seed):
     frame = pl.DataFrame({name: columns[name] for name in random.choice(list(columns), random.integers(1, 5), False)})
     known = random.permutation(rows) < random.integers(0, rows)
     cleared = ~known & (random.random(rows) < random.choice([0, 0.5, 1]))
-    assert np.isfinite(Detector().fit(frame, known, cleared).decision_function(frame)).all()
+    assert np.isfinite(Detector(anomaly=True).fit(frame, known, cleared).decision_function(frame)).all()
 
 
 @pytest.mark.parametrize(

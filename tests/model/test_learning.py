@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from firtad import Detector, FirtadWarning
-from firtad.fitting.fit import fit_model
+from firtad.fitting.fit import Fit, fit_model
 from firtad.fitting.schedule import scaled
 from firtad.settings import PAPER, Settings
 from firtad.tables.schema import infer_schema
@@ -48,7 +48,7 @@ def test_the_gates_find_a_planted_interaction(seed):
     network = replace(AGENT_ALONE.network, hidden=0, order=2)
     settings = replace(AGENT_ALONE, network=network, training=replace(AGENT_ALONE.training, updates=200))
     model = fit(values[:4000], (truth & (truth.cumsum() <= 150))[:4000], settings, seed)
-    assert model.interactions()[0][0] == (2, 7)
+    assert {model.schema.features[at].name for at in model.scorer.interactions()[0][0]} == {"x2", "x7"}
     assert roc_auc_score(truth[4000:], scores(model, values[4000:])) > 0.95
 
 
@@ -122,11 +122,13 @@ def test_a_large_tables_screening_keeps_the_ranking(table):
     assert average_precision_score(truth, scores(fit(frame, known, large), fresh)) > 0.85
 
 
-def test_held_out_estimates_tell_real_labels_from_random_ones(table, detector):
-    draws = (np.random.default_rng(seed).permutation(table()[1]) for seed in range(4))  # one draw's median is +-0.12
-    guessed = np.mean([np.sort(Detector().fit(table()[0], known).model_.held_out) for known in draws], 0)
-    assert len(guessed) == 30
-    assert np.median(detector.model_.held_out) < 0.06
+def test_held_out_estimates_tell_real_labels_from_random_ones(table):
+    frame, known, _ = table()
+    schema = infer_schema(frame)
+    draws = [np.random.default_rng(seed).permutation(known) for seed in range(4)]  # one draw's median is +-0.12
+    real, *guessed = (Fit(schema, schema.rows(frame), mask).train().held_out.p_values for mask in (known, *draws))
+    assert len(real) == 30
+    assert np.median(real) < 0.06
     assert 0.25 < np.median(guessed) < 0.75
 
 

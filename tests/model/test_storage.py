@@ -36,7 +36,7 @@ def test_any_changed_or_lost_byte_is_refused(detector, tmp_path, seed):
     [
         (b"", "not a firtad model"),
         (pickle.dumps({"a": 1}), "not a firtad model"),
-        (b"firtad model 2 sha256 " + b"0" * 64 + b"\n", "format 2.*Upgrade"),
+        (b"firtad model 3 sha256 " + b"0" * 64 + b"\n", "format 3.*Upgrade"),
         (b"firtad model 1 sha256 " + hashlib.sha256(b"junk").hexdigest().encode() + b"\njunk", "damaged"),
     ],
 )

@@ -6,7 +6,6 @@ import pytest
 
 from firtad import Detector
 from firtad.model.storage import load_model, save_model
-from firtad.reasons.cells import typical_row
 from firtad.reasons.contributions import Contributions, contribution_table
 from firtad.reasons.explainer import Explainer
 from firtad.reasons.shapley import design
@@ -68,7 +67,7 @@ def test_the_reference_is_a_real_row_where_the_typical_one_is_strange(fit):
     random = np.random.default_rng(0)
     values = random.normal(size=(2000, 12)) + 20 * np.eye(3).repeat(4, 1)[random.integers(0, 3, 2000)]
     model = fit(pl.DataFrame(values)).model  # each column's median lies outside the cluster that raises it
-    assert model.assess(typical_row(model.sample)).p_value < 0.2
+    assert model.assess(model.summary.typical).p_value < 0.2
     assert model.assess(Contributions(model).reference).p_value > 0.2
 
 

@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 from scipy.stats import hypergeom
 
-from firtad.reasons.chance import log_p
 from firtad.reasons.explainer import Explainer
-from firtad.reasons.patterns import FALSE_ALARM, Patterns
+from firtad.summaries.chance import log_p
+from firtad.summaries.search import FALSE_ALARM, Search
 
 
 def test_the_bound_on_fishers_test_is_safe_and_close():
@@ -21,7 +21,7 @@ def test_the_bound_on_fishers_test_is_safe_and_close():
 
 
 def every_pattern(patterns):
-    features = range(len(patterns.features))
+    features = range(len(patterns.schema.features))
     groups = [*((at,) for at in features), *((at, at) for at in features), *combinations(features, 2)]
     return [pattern for group in groups for pattern in patterns.among(group)]
 
@@ -29,7 +29,7 @@ def every_pattern(patterns):
 def test_random_known_cases_rarely_show_any_pattern_even_to_a_full_search(marked):
     rows, random = marked.rows(marked.frame), np.random.default_rng(0)
     draws = [rows[random.choice(len(rows), count, replace=False)] for count in [5, 25, 100, 25] * 25]
-    alarms = sum(bool(every_pattern(Patterns(marked.model, rows, known))) for known in draws)
+    alarms = sum(bool(every_pattern(Search(marked.model.schema, rows, known))) for known in draws)
     print(f"\nrandom labels: a pattern in {alarms} of {len(draws)} draws")
     assert alarms <= FALSE_ALARM * len(draws)
 
@@ -38,7 +38,7 @@ def test_a_real_sign_lends_no_strength_to_an_idle_column(marked):
     rows, random = marked.rows(marked.frame), np.random.default_rng(0)
     east, alarms = np.flatnonzero(marked.frame["shop"] == "East"), 0
     for _ in range(40):
-        found = every_pattern(Patterns(marked.model, rows, rows[random.choice(east, 25, replace=False)]))
+        found = every_pattern(Search(marked.model.schema, rows, rows[random.choice(east, 25, replace=False)]))
         assert found
         alarms += any(len(pattern.features) > 1 for pattern in found)
     assert alarms <= FALSE_ALARM * 40
@@ -81,7 +81,8 @@ def test_a_range_is_given_with_both_ends(paired):
     rows = paired.rows(paired.frame)
     middle = np.flatnonzero(paired.frame["age"].is_between(0.1, 0.5))[:60]
     explainer = Explainer(paired.model, rows, rows[middle])
-    pattern = explainer.patterns.best(rows[middle[:1]], [(0,), (0, 0)])
+    age = [feature.name for feature in paired.model.schema.features].index("age")
+    pattern = explainer.patterns.best(rows[middle[:1]], [(age,), (age, age)])
     limits = {condition.test: condition.value for condition in pattern.conditions}
     assert pattern.rows == paired.frame["age"].is_between(limits["over"], limits["under"], "none").sum()
     assert explainer.wording.rule(pattern).startswith("age over ")

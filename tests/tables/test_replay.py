@@ -44,6 +44,7 @@ FORMS = {
     "polars decimal": lambda t: t.with_columns(pl.col("Amount").cast(pl.String).cast(pl.Decimal(10, 3))),
     "time zone": lambda t: t.with_columns(pl.col("seen").dt.replace_time_zone("Asia/Tokyo")),
     "arrow": lambda t: t.to_arrow(),
+    "arrow dictionary": lambda t: FORMS["polars categorical"](t).to_arrow(),
     "pandas": lambda t: t.to_pandas(),
     "pandas time zone": lambda t: FORMS["time zone"](t).to_pandas(),
     "pandas object": lambda t: t.to_pandas().astype(object),
@@ -112,7 +113,7 @@ def test_repeated_names():
     array = rng.normal(size=(30, 3))
     names = ["a", "a", "A"]
     for frame in (pd.DataFrame(array, columns=names), pa.table(list(array.T), names=names)):
-        np.testing.assert_array_equal(infer_schema(frame).rows(frame).numbers, array.T.astype(np.float32))
+        assert sorted(infer_schema(frame).rows(frame).numbers.tolist()) == sorted(array.T.astype(np.float32).tolist())
 
 
 @pytest.mark.parametrize("copies", [1, 300])
@@ -123,8 +124,9 @@ def test_spellings_of_one_value_and_extremes(copies):
     assert len(np.unique(rows.numbers, axis=1).T) == len(np.unique(rows.codes, axis=1).T) == 1
     odd = [row | {"Amount": x, "city": "Oslo", "seen": x} for x in (np.inf, -1e308, "1e999", 10**400)]
     rows = SCHEMA.records(odd * copies)
-    assert np.isfinite(rows.numbers[0]).all()
-    assert (set(rows.codes[0]), set(rows.codes[1])) == ({OTHER}, {MISSING})
+    lines = {feature.name: rows.line(at) for at, feature in enumerate(SCHEMA.features)}
+    assert np.isfinite(lines["Amount"]).all()
+    assert (set(lines["city"]), set(lines["seen (weekday)"])) == ({OTHER}, {MISSING})
 
 
 def column(texts, copies=1):

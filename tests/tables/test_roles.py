@@ -89,7 +89,7 @@ def test_overrides_match_any_letter_case():
 
 
 def test_levels_merge_spellings_and_keep_the_commonest():
-    schema = schema_of(["Café", "Café", "CAFÉ ", "Cafe\u0301", "00501", "501", "?", None])
+    schema = schema_of(["Café", "Café", "CAFÉ ", "Cafe\u0301", "00501", "501", "?", None] * 3)
     assert schema.categories[0].levels == ("café", "00501", "501")
     assert schema.categories[0].spellings[0] == "Café"
     codes = schema.rows({"x": ["café", 501, "00501", "tea", "", "N/A"], "noise": NOISE[:6]}).codes[0]
@@ -126,7 +126,9 @@ def test_dates_that_fit_both_orders_are_refused_unless_another_column_tells():
 def test_next_months_dates_are_ordinary():
     schema = schema_of(MOMENTS)
     later = schema.rows({"x": [moment + timedelta(days=70) for moment in MOMENTS], "noise": NOISE})
-    assert later.numbers[0].tolist() == [moment.hour for moment in MOMENTS]
+    assert later.line([f.name for f in schema.features].index("x (hour)")).tolist() == [
+        moment.hour for moment in MOMENTS
+    ]
     assert later.codes[0].tolist() == [2 + moment.weekday() for moment in MOMENTS]
     assert schema.drift(later) == []
 
@@ -134,8 +136,8 @@ def test_next_months_dates_are_ordinary():
 def test_a_large_offset_keeps_the_spread():
     values = 1e12 + NOISE
     schema = schema_of(values)
-    got = schema.rows({"x": values, "noise": NOISE}).numbers[0]
-    np.testing.assert_allclose(got.astype(float) + schema.numbers[0].origin, values, rtol=0, atol=1e-3)
+    got = schema.rows({"x": values, "noise": NOISE}).numbers[-1]
+    np.testing.assert_allclose(got.astype(float) + schema.numbers[-1].origin, values, rtol=0, atol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -160,7 +162,9 @@ def test_real_features_are_never_left_out(shared_data):
     for path in sorted(shared_data.glob("*/*.parquet")):
         frame = pl.read_parquet(path)
         for column in infer_schema(frame).columns:
-            if column.role == "unused":
+            if (path.stem, column.name) == ("creditcard", "Time"):  # seconds since the first payment
+                assert column.why == "a position in time"
+            elif column.role == "unused":
                 assert frame[column.name].n_unique() == 1, (path.name, column)
             elif frame[column.name].dtype.is_numeric():
                 assert column.role == "number", (path.name, column)

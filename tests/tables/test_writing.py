@@ -1,5 +1,6 @@
 import csv
 import random
+import signal
 import subprocess
 import sys
 from datetime import date, datetime, time, timedelta
@@ -139,3 +140,26 @@ def test_links_and_permissions_survive_and_bad_paths_are_named(tmp_path):
     for path, cause in ((tmp_path / "no" / "t.csv", "folder exists"), (tmp_path / "t.doc", "extension")):
         with pytest.raises(FirtadError, match=cause):
             write_table(frame, path)
+
+
+STOPPED = """
+import os, sys, tempfile
+import polars
+from firtad.tables.files import xlsx_writing
+from firtad.tables.files.writing import write_table
+tempfile.tempdir = os.path.dirname(sys.argv[1])
+def batches():
+    yield polars.DataFrame({"a": [1]})
+    if not sys.argv[1].endswith("xlsx"):
+        os.kill(os.getpid(), int(sys.argv[2]))
+xlsx_writing._write_cell = lambda *cell: os.kill(os.getpid(), int(sys.argv[2]))
+write_table(batches(), sys.argv[1])
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize(("name", "stop"), [("t.csv", "SIGTERM"), ("t.xlsx", "SIGTERM"), ("t.parquet", "SIGHUP")])
+def test_a_signal_leaves_nothing_behind_and_still_ends_the_process(tmp_path, name, stop):
+    (path := tmp_path / name).write_text("earlier")
+    done = subprocess.run([sys.executable, "-c", STOPPED, path, str(int(signal.Signals[stop]))], check=False)
+    assert (done.returncode, path.read_text(), list(tmp_path.iterdir())) == (-signal.Signals[stop], "earlier", [path])

@@ -49,8 +49,8 @@ def test_scores_are_the_models_and_the_id_is_no_feature(result, claims):
     assert result.counts[:3] == (len(claims), 25, 0)
 
 
-def test_row_order_and_frame_library_do_not_change_the_list(result, claims, known):
-    shuffled = claims.sample(fraction=1, shuffle=True, seed=1).to_pandas()
+def test_the_order_of_rows_and_columns_and_the_frame_library_do_not_change_the_list(result, claims, known):
+    shuffled = claims.sample(fraction=1, shuffle=True, seed=1)[:, ::-1].to_pandas()
     again = scan(shuffled, id="Claim ID", known=pd.Series(known[::-1]), top=30)
     columns = ["claim_id", *FIXED, "nearest_known"]
     assert_frame_equal(again.frame[columns], result.frame[columns].head(30), check_exact=True)
@@ -134,18 +134,6 @@ def test_notes_on_ids():
     notes = " ".join(scan(frame, id="id", known=["R1 ", "r1", "r2", "gone"], verdicts={"r2": "normal"}, top=1).notes)
     for expected in ("match no row: 'gone'", "each counts once", "overrules", "repeated, such as 'r8'", "have no 'id'"):
         assert expected in notes
-
-
-def test_a_column_that_gives_the_known_cases_away_is_named(result):
-    is_known = pl.int_range(pl.len()) < 6
-    frame = small().with_columns(
-        status=pl.when(is_known).then(pl.lit("fraud")).otherwise(pl.Series(["open", "paid"] * 100)),
-        recovered=pl.when(is_known).then("b"),
-        confirmed=is_known,
-    )
-    notes = scan(frame, id="id", known=frame["id"][:6], top=1).notes
-    assert [note.split("'")[1] for note in notes if "away" in note] == ["status", "recovered", "confirmed"]
-    assert not result.notes
 
 
 def test_with_every_row_reviewed_the_list_is_empty(tmp_path):

@@ -9,7 +9,7 @@ from firtad.tables import source
 from firtad.tables.files import textfile
 from firtad.triage import scoring
 from firtad.triage.evidence import Evidence
-from firtad.triage.sampling import draw_sample
+from firtad.triage.sampling import survey
 from firtad.triage.scoring import Scoring
 
 
@@ -23,7 +23,7 @@ def _little_memory(monkeypatch):
 
 def sample_of(frame, id=None, known=None, label=None, verdicts=()):
     table = source.Source(frame)
-    return draw_sample(table, Evidence.gather(table, id, known, label, None, list(verdicts)), silent)[0]
+    return survey(table, Evidence.gather(table, id, known, label, None, list(verdicts)), silent).sample
 
 
 def test_a_large_file_is_sampled_for_the_fit_and_ranked_whole(claims, known, frauds, tmp_path):
@@ -33,8 +33,8 @@ def test_a_large_file_is_sampled_for_the_fit_and_ranked_whole(claims, known, fra
     result = scan(tmp_path / "claims.csv", id="claim_id", known=known, explore=0, top=40)
     assert any("learned from 775 rows" in note for note in result.notes)
     assert result.counts[:2] == (6000, 25)
-    assert len(result.model.known) == 25
-    assert result.roles()["left out (a row counter)"] == ["line"]
+    assert result.model.summary.known == 25
+    assert result.roles()["left out (an id or row counter: nearly every row has its own number)"] == ["line"]
     assert "fee" in result.roles()["number"]
     unknown = table.filter(~pl.col("claim_id").is_in(known))
     scores = result.model.assess(result.model.schema.rows(unknown)).score
@@ -82,3 +82,59 @@ def test_scoring_in_batches_keeps_the_order_and_notices_late_changes(result, cla
     assert "lacks the id column 'claim_id'" in notes
     assert "'unknown yet', in row 5,000" in notes
     assert "'garage' is a new or rare category in 3" in notes
+
+
+def test_roles_and_notes_come_from_the_whole_table(claims, known, tmp_path):
+    rare = [at for at in (11, 2500, 5990, 5991) if claims["claim_id"][at] not in known][:3]
+
+    def set_in(usual, value):
+        return pl.Series([value if at in rare else usual for at in range(len(claims))])
+
+    table = claims.with_columns(
+        refund=set_in(0.0, 9e5),
+        fee=set_in(None, 70),
+        override=set_in("none", "manual"),
+        amount=claims["amount"].cast(pl.String).scatter(range(0, 6000, 500), "ask"),
+        claim_id=claims["claim_id"].clone().scatter([40, 41], [claims["claim_id"][5000], None]),
+    )
+    table.write_csv(tmp_path / "claims.csv")
+    result = scan(tmp_path / "claims.csv", id="claim_id", known=known, top=10)
+    assert {"refund", "fee"} <= set(result.roles()["number"])
+    assert "override" in result.roles()["category"]
+    assert set(result.frame["claim_id"][:3]) == set(claims["claim_id"][rare])
+    notes = " ".join(result.notes)
+    for expected in (
+        "so 12 of its cells count as empty",
+        "have no 'claim_id'",
+        f"such as '{claims['claim_id'][5000]}'",
+    ):
+        assert expected in notes
+
+
+def test_a_rare_sign_that_the_sample_misses_is_no_outcome(claims, known):
+    sampled = set(sample_of(claims, "claim_id", known).frame["claim_id"])
+    hidden = [id for id in claims["claim_id"] if id not in sampled][:30]
+    table = claims.with_columns(
+        sign=pl.col("claim_id").is_in([*known, *hidden]), outcome=pl.col("claim_id").is_in(known)
+    )
+    assert scan(table, id="claim_id", known=known, top=1).roles()["left out (gives the known cases away)"] == [
+        "outcome"
+    ]
+
+
+def test_the_sample_is_the_same_in_every_version_of_every_library(claims):
+    """Which rows come out is arbitrary. That they stay the same is the promise."""
+    by_id, by_content = sample_of(claims, "claim_id").frame, sample_of(claims.drop("claim_id")).frame
+    assert (by_id["driver_age"].sum(), by_content["driver_age"].sum()) == (33135, 32266)
+
+
+@pytest.mark.parametrize("id", ["claim_id", None])
+def test_a_large_tables_list_depends_on_no_order(claims, known, id, tmp_path):
+    table = claims.with_columns(known=pl.col("claim_id").is_in(known))
+    table.write_parquet(tmp_path / "first.parquet")
+    other = table[::-1, ::-1]
+    other.write_csv(tmp_path / "second.csv") if id else other.write_parquet(tmp_path / "second.parquet")
+    first, second = (scan(path, id=id, label="known", top=20).frame for path in sorted(tmp_path.iterdir()))
+    assert_frame_equal(
+        first["claim_id", "score", "reason_1"], second["claim_id", "score", "reason_1"], check_exact=True
+    )

@@ -1,4 +1,4 @@
-from types import SimpleNamespace
+import re
 
 import numpy as np
 import polars as pl
@@ -6,11 +6,12 @@ import pytest
 from scipy.stats import binomtest
 
 from firtad import scan
+from firtad.fitting.fit import HeldOut
 from firtad.triage.trust import Share, estimate_trust
 
 
 def held_out(p_values, calibration=4096):
-    return SimpleNamespace(held_out=np.array(p_values), calibration=np.zeros(calibration))
+    return HeldOut(np.array(p_values), calibration)
 
 
 @pytest.mark.parametrize(("count", "total"), [(0, 5), (3, 25), (25, 25), (400, 1000)])
@@ -62,7 +63,73 @@ def test_confirming_our_own_picks_does_not_flatter_the_estimate(claims):
     picks = frame.filter(pl.col("incident") == "theft", ~pl.col("claim_id").is_in(known.implode()))["claim_id"]
     verdicts = dict.fromkeys(picks[:30], "anomaly") | dict.fromkeys(picks[30:40], "normal") | {known[0]: "anomaly"}
     result = scan(frame, id="claim_id", known=known, verdicts=verdicts, top=1)
-    assert estimate_trust(result.model, 100, 1450).beats_chance  # which is the flattery
-    assert result.trust.beats_chance is False
+    assert scan(frame, id="claim_id", known=[*known, *picks[:30]], top=1).trust.beats_chance  # which is the flattery
+    assert not result.trust.beats_chance
     assert result.trust.reaches[0].found.total == 10
     assert "30 of 40 reviewed rows were anomalies (75%" in result.trust.sentences()[-1]
+
+
+def random_cases(shape, seed):
+    """Pure noise, with 12 known cases of 3 or 10 rows each."""
+    random, ids = np.random.default_rng(seed), np.arange(1500)
+    values, size = random.normal(size=(1500, 8)), 10 if shape.startswith("accounts") else 3
+    copied = len(values) if shape.startswith("accounts") else 12 * size
+    noise = {"near copies": 0.2, "accounts by id": 0.7, "accounts": 0.1}.get(shape, 0)
+    values[:copied] = values[: copied // size].repeat(size, 0) + noise * random.normal(size=(copied, 8))
+    if shape == "copies but for one cell":
+        values[:, 0] = random.normal(size=1500)
+    ids = ids // size if shape == "accounts by id" else ids
+    return pl.DataFrame(values).with_columns(id=random.permutation(1500)[ids]), 12 * size
+
+
+@pytest.mark.parametrize("shape", ["copies", "near copies", "copies but for one cell", "accounts by id", "accounts"])
+def test_related_cases_count_once_and_do_not_beat_chance_on_noise(shape):
+    trusts = []
+    for seed in range(3):
+        frame, known = random_cases(shape, seed)
+        trusts.append(scan(frame, id="id", known=frame["id"][:known], top=1, seed=seed).trust)
+    assert not any(trust.beats_chance for trust in trusts)
+    assert all(6 <= trust.reaches[0].found.total <= 12 for trust in trusts)
+    assert f"The {known} known rows count as" in trusts[0].caveats[0]
+
+
+def test_real_cases_that_are_present_twice_still_beat_chance(claims, known):
+    again = claims.filter(pl.col("claim_id").is_in(known)).with_columns(pl.col("claim_id") + "-B")
+    trust = scan(pl.concat([claims, again]), id="claim_id", known=[*known, *again["claim_id"]]).trust
+    assert trust.beats_chance
+    assert trust.reaches[0].found.total == 25
+
+
+def test_one_case_in_many_rows_is_too_few():
+    frame, _ = random_cases("accounts by id", 0)
+    trust = scan(frame, id="id", known=frame["id"][:1], top=1).trust
+    assert (trust.verdict, trust.beats_chance) == ("too few cases to tell", None)
+    assert "count as one case" in trust.sentences()[-1]
+
+
+def test_the_verdict_agrees_with_the_intervals_as_they_are_printed():
+    random, verdicts = np.random.default_rng(0), set()
+    for _ in range(600):
+        among, cases = int(random.choice([20, 200, 4096])), int(random.choice([2, 5, 12, 30, 200]))
+        ranks = np.ceil(random.random(cases) ** random.choice([1, 1.5, 3]) * (among + 1)) / (among + 1)
+        trust = estimate_trust(held_out(ranks, among), 100, 5 * among)
+        text = " ".join(trust.sentences())
+        lows = map(float, re.findall(r"interval (\d+)%", text))
+        chances = map(float, re.findall(r"(?:chance is|reached the top) ([\d.]+)%", text))
+        clear = any(low > chance for low, chance in zip(lows, chances, strict=True))
+        assert clear == ("beats chance" in text) == bool(trust.beats_chance), text
+        assert ("too few cases" in text) == (trust.beats_chance is None)
+        verdicts.add(trust.verdict)
+    assert len(verdicts) == 3
+
+
+@pytest.mark.parametrize(
+    ("ranks", "verdict"),
+    [
+        ([0.4, 0.8, 0.05], "too few cases to tell"),
+        (np.linspace(0.04, 1, 25), "no better than chance"),
+        ([0.002] * 5, "better than chance"),
+    ],
+)
+def test_too_few_cases_is_its_own_answer(ranks, verdict):
+    assert estimate_trust(held_out(ranks), 100, 20_000).verdict == verdict

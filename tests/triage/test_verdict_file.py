@@ -11,8 +11,8 @@ from filelock import FileLock
 
 from firtad.errors import FirtadError
 from firtad.review import verdict_file
-from firtad.review.keys import key_of, keys_of
 from firtad.review.verdict_file import VerdictFile
+from firtad.tables.columns.ids import exact_key, id_keys
 from firtad.tables.reading import read_table
 
 LIST = "rank,id,verdict,amount\n1,A,,10\n2,B,,20\n3,A,,30\n"
@@ -122,7 +122,7 @@ def test_a_list_is_filled_in_by_the_exact_id(path):
 
 @pytest.mark.parametrize("ids", [[" aB1\x1f", "\u3000É", None], [2**60, None], [41.0, 0.5, None], [date(2024, 1, 2)]])
 def test_a_column_has_the_keys_of_its_cells(ids):
-    assert keys_of(pl.Series("*", ids)).to_list() == [key_of(id) for id in ids]
+    assert id_keys(pl.Series("*", ids)).to_list() == [exact_key(id) for id in ids]
 
 
 def test_a_released_file_opens_and_keeps_its_lines(path):

@@ -54,11 +54,12 @@ def test_the_spreadsheet_loop(result, claims, known, frauds, tmp_path):
 @pytest.mark.parametrize("extension", FORMATS)
 def test_awkward_ids_survive_a_review_and_its_undoing(extension, tmp_path):
     file = VerdictFile(tmp_path / f"verdicts.{extension}", "id")
+    entries = []
     for count, id in enumerate(AWKWARD, 1):
-        file.record(id, "anomaly")
+        entries.append(file.record(id, "anomaly"))
         assert list(verdicts_in(file.path)) == AWKWARD[:count]
-    for id in AWKWARD:
-        file.record(id, None)
+    for entry in entries:
+        file.take_back(entry)
     assert not file.exists() or not verdicts_in(file.path)
     file.record("7", "normal")
     assert verdicts_in(file.path) == {"7": False}
@@ -68,15 +69,15 @@ def test_an_id_column_named_like_one_of_ours_makes_the_round_trip(tmp_path):
     frame = pl.DataFrame({"Rank": range(100, 150), "a": [n % 7 for n in range(50)], "verdict": ["normal", "x"] * 25})
     listed = scan(frame, id="rank", top=3).frame
     write_table(listed, tmp_path / "list.csv")
-    check_outputs([tmp_path / "list.csv"], [])  # the table's own verdict column is no verdict
+    check_outputs([(tmp_path / "list.csv", "list")], [])  # the table's own verdict column is no verdict
     write_table(listed.with_columns(verdict=pl.lit("normal")), tmp_path / "list.csv")
     assert list(verdicts_in(tmp_path / "list.csv", id="rank")) == listed["Rank_input"].cast(pl.String).to_list()
 
 
 def test_the_latest_verdict_wins(tmp_path):
     (first := tmp_path / "1.csv").write_text("id,verdict\na,anomaly\nb,normal\nc,anomaly\n")
-    (second := tmp_path / "2.csv").write_text("Verdict;ID\nnormal;A\n;b\n")
-    assert verdicts_in(first, second) == {"A": False, "b": False, "c": True}
+    (second := tmp_path / "2.csv").write_text("Verdict;ID\nnormal;a\n;b\n")
+    assert verdicts_in(first, second) == {"a": False, "b": False, "c": True}
     assert verdicts_in(second, first)["a"]
     assert "The latest one counts" in read_verdicts([first, second], "id")[1][-1]
 
@@ -129,10 +130,10 @@ def test_an_output_is_refused_under_any_name_of_an_input(tmp_path):
     os.link(table, tmp_path / "hard.csv")
     for name in ("table.csv", "link.csv", "hard.csv", f"../{tmp_path.name}/table.csv"):
         with pytest.raises(FirtadError, match="is an input"):
-            check_outputs([tmp_path / name], [table])
+            check_outputs([(tmp_path / name, "list")], [table])
 
 
 def test_a_workbook_that_cannot_be_checked_is_not_replaced(tmp_path):
     (path := tmp_path / "locked.xlsx").write_bytes(b"\xd0\xcf\x11\xe0 locked with a password")
     with pytest.raises(FirtadError, match="may hold verdicts"):
-        check_outputs([path], [])
+        check_outputs([(path, "list")], [])

@@ -40,6 +40,7 @@ class Embedding(nn.Module):
         """Fit the ramps to a sample, so that each spans 2 and every term has mean 0."""
         if self.dense > len(numbers):
             knots = numbers.clamp(-RANGE, RANGE).quantile(numbers.new_tensor(quantiles), dim=1)[..., None]
+            knots = (knots * 32).round() / 32  # a quantile is some row's own value
             self.low[1:], self.high[1:] = knots[:-1], knots[1:]
             width = knots.diff(dim=0).reshape(-1, 1)
             self.gain[len(numbers) :] = torch.where(width > 0.05, 2 / width, 0)

@@ -18,7 +18,7 @@ def export(
     with progress_bar() as progress:
         from firtad.triage.outputs import check_outputs
 
-        check_outputs([onnx], [model])
+        check_outputs([(onnx, "export")], [model])
         with needs_extra("onnx"):
             from firtad.deploy.onnx.export import export_onnx
             from firtad.deploy.onnx.front import input_names
@@ -26,7 +26,9 @@ def export(
 
         fitted = load_model(model)
         progress("Exporting", 0, None)
-        difference = export_onnx(fitted, onnx)
+        difference = export_onnx(fitted, onnx, [model])
+    if fitted.holds_rows:
+        note("This model is of format 1, so it and its export hold some real rows. Fit it again before you share them.")
     names = input_names(fitted.schema)
     for column, name in names.items():
         if column != name:

@@ -14,6 +14,10 @@ Label = Annotated[str | None, Option(metavar="COL", help="A column in which 1 ma
 Anomaly = Annotated[str | None, Option(metavar="VALUE", help="The label that marks an anomaly, if labels are text.")]
 Ignore = Annotated[list[str] | None, Option(metavar="COL", help="Leave this column out. Repeatable.")]
 Category = Annotated[list[str] | None, Option(metavar="COL", help="Read this column as categories. Repeatable.")]
+Keep = Annotated[
+    list[str] | None,
+    Option(metavar="COL", help="Use this column although it looks like an outcome or a clock. Repeatable."),
+]
 Explore = Annotated[float, Option(metavar="SHARE", help="The share of the list that is kept for unusual rows.")]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same list.")]
 Preset = Annotated[str, Option(metavar="NAME", help="'default', or 'paper' for the method as published.")]

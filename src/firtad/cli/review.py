@@ -21,6 +21,7 @@ def review(
     anomaly: options.Anomaly = None,
     ignore: options.Ignore = None,
     category: options.Category = None,
+    keep: options.Keep = None,
     explore: options.Explore = EXPLORE,
     seed: options.Seed = 0,
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="On 127.0.0.1. 0 takes any free one.")] = 8765,
@@ -46,9 +47,10 @@ def review(
             from firtad.triage.outputs import check_paths
 
             check_paths(verdicts[-1:], [table, *([known] if known else [])])
+            file = VerdictFile(verdicts[-1], id, [table])
             session = Review(
-                Source(table, encoding=encoding, sheet=sheet), VerdictFile(verdicts[-1], id), verdicts[:-1], progress,
-                id=id, known=known, label=label, anomaly=anomaly, ignore=ignore, category=category, explore=explore,
+                Source(table, encoding=encoding, sheet=sheet), file, verdicts[:-1], progress, id=id, known=known,
+                label=label, anomaly=anomaly, ignore=ignore, category=category, keep=keep, explore=explore,
                 seed=seed, preset=preset, effort=effort, alert_rate=alert_rate, device=device, n_jobs=jobs,
             )  # fmt: skip
         for text in session.result.notes:

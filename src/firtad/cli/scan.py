@@ -6,7 +6,6 @@ from typing import Annotated, Any
 from typer import Option
 
 from firtad.cli import options
-from firtad.errors import FirtadError
 from firtad.settings import ALERT_RATE, EXPLORE, TOP
 
 _SHOWN = 5
@@ -23,6 +22,7 @@ def scan(
     ] = None,
     ignore: options.Ignore = None,
     category: options.Category = None,
+    keep: options.Keep = None,
     top: Annotated[str | None, Option(metavar="N|all", help=f"How many rows to list.  [default: {TOP}]")] = None,
     explore: options.Explore = EXPLORE,
     seed: options.Seed = 0,
@@ -48,8 +48,9 @@ def scan(
         length: Any = TOP if top is None else int(top) if top.isdecimal() else top.lower()
         result = scanning.scan(
             table, id=id, known=known, label=label, anomaly=anomaly, verdicts=verdicts, ignore=ignore or (),
-            category=category or (), top=length, explore=explore, seed=seed, preset=preset, effort=effort,
-            alert_rate=alert_rate, encoding=encoding, sheet=sheet, device=device, n_jobs=jobs, progress=progress,
+            category=category or (), keep=keep or (), top=length, explore=explore, seed=seed, preset=preset,
+            effort=effort, alert_rate=alert_rate, encoding=encoding, sheet=sheet, device=device, n_jobs=jobs,
+            progress=progress,
         )  # fmt: skip
         progress("Writing", 0, None)
         for path, write in ((out, result.write), (model, result.save_model), (report, result.write_report)):
@@ -62,13 +63,7 @@ def scan(
 
 def _check_outputs(out: Path | None, model: Path | None, report: Path | None, inputs: list[Path]) -> None:
     """Before the fit, so that a mistake costs no wait."""
-    from firtad.tables.files.formats import format_of, known_format
-    from firtad.triage.outputs import check_outputs
+    from firtad.triage.outputs import Kind, check_outputs
 
-    check_outputs([path for path in (out, model, report) if path], inputs)
-    if out:
-        format_of(out)
-    if model and known_format(model):
-        raise FirtadError(f"--model saves a model, but {model} is named like a table. Try {model.stem}.firtad.")
-    if report and report.suffix.lower() not in (".html", ".htm"):
-        raise FirtadError(f"--report writes a web page, so its name must end in .html. Try {report.stem}.html.")
+    outputs: list[tuple[Path | None, Kind]] = [(out, "list"), (model, "model"), (report, "report")]
+    check_outputs([(path, kind) for path, kind in outputs if path], inputs)

@@ -23,11 +23,9 @@ def score(
     from firtad.cli.terminal import note, progress_bar, say
 
     with progress_bar() as progress:
-        from firtad.tables.files.formats import format_of
         from firtad.triage.outputs import check_outputs
 
-        check_outputs([out], [model, table])
-        format_of(out)
+        check_outputs([(out, "list")], [model, table])
         from firtad.model.devices import device_named
         from firtad.model.storage import load_model
         from firtad.model.threads import threads
@@ -37,7 +35,7 @@ def score(
         fitted.scorer.to(device_named(device))
         scoring = Scoring(fitted, id=id, reasons=reasons)
         with threads(jobs):
-            scoring.run(table, out, encoding=encoding, sheet=sheet, progress=progress)
+            scoring.run(table, out, encoding=encoding, sheet=sheet, made_from=[model], progress=progress)
     for text in (*scoring.notes, *fitted.notes):
         note(text)
     say(f"Wrote {out}: {scoring.rows:,} rows, of which {scoring.flagged:,} are flagged (p <= {fitted.alert_rate:.2g}).")

@@ -23,7 +23,6 @@ from firtad.model.storage import load_model, to_bytes
 from firtad.settings import settings_for
 from firtad.tables.cells.text import find_column, locate
 from firtad.tables.columns.naming import names_in_list
-from firtad.tables.sampling import thinned_counters
 from firtad.tables.source import held_rows
 
 __all__ = ["fit", "score"]
@@ -42,19 +41,19 @@ def fit(
     settings_for(detector.preset, detector.effort, detector.alert_rate)  # a mistake is refused before the first job
     if sample is not None and not (isinstance(sample, Integral) and sample >= 2):
         raise FirtadError(f"`sample` is a number of rows, such as 100_000, not {sample!r}.")
-    ignored, categories = (_columns(given, names) for given in (detector.ignore, detector.category))
+    ignored, *_ = [_columns(given, names) for given in (detector.ignore, detector.category, detector.keep)]
     labels = [None if name is None else names[find_column(name, names)] for name in (label, cleared)]
     used = {name: column for name, column in names.items() if name not in ignored and column not in labels}
     if not used:
         raise FirtadError("No column is left to learn from. Add columns that describe the rows.")
     plain = plain.withColumns({field.name: new for field in plain.schema if (new := converted(field)) is not None})
-    known, checked = marked(plain, labels[0], detector.anomaly), marked(plain, labels[1])
-    drawn = draw(plain, [*used.values()], known, checked, sample or held_rows(len(used)) // 4)
-    table = drawn.frame.rename({column: name for name, column in used.items()})
-    counters = [name for name in thinned_counters(table, drawn.height) if name not in categories]
-    given = detector.get_params()
-    detector.set_params(anomaly=None, ignore=counters, category=[name for name in categories if name in used])
-    detector.fit(table, drawn.known, drawn.cleared)
+    known, checked = marked(plain, labels[0], detector.anomaly), marked(plain, labels[1], cleared=True)
+    drawn, given = draw(plain, used, known, checked, sample or held_rows(len(used)) // 4), detector.get_params()
+    chosen = {
+        option: [name for name in _columns(given[option], names) if name in used] for option in ("category", "keep")
+    }
+    detector.set_params(anomaly=True if drawn.known.any() else None, ignore=(), **chosen)
+    detector.fit(drawn.census.behind(drawn.frame), drawn.known, drawn.cleared)
     detector.set_params(**given)  # the user's own again, which the lines above have acted on
     return detector
 

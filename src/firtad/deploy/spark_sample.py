@@ -1,5 +1,7 @@
 """The rows that the driver fits on, chosen by their content, so that partitioning and order do not matter."""
 
+import pickle
+from collections.abc import Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,9 +11,10 @@ from numpy.typing import NDArray
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
-from firtad.deploy.spark_worker import STATE, sampled_batches
+from firtad.deploy.spark_worker import surveyed
 from firtad.errors import FirtadError
-from firtad.tables.columns.labels import known_mask
+from firtad.tables.census import Census
+from firtad.tables.columns.labels import known_mask, marked_rows
 
 _MOST_LABELS = 1000
 _UNKNOWN, _KNOWN, _CLEARED = 0, 1, 2  # a row that is both known and cleared has 3, and the fit refuses it
@@ -21,26 +24,36 @@ class Drawn(NamedTuple):
     frame: pl.DataFrame
     known: NDArray[np.bool_]
     cleared: NDArray[np.bool_]
-    height: int  # of the whole table
+    census: Census  # of the whole table
 
 
-def marked(frame: DataFrame, column: str | None, anomaly: Any = None) -> Column:
+def marked(frame: DataFrame, column: str | None, anomaly: Any = None, *, cleared: bool = False) -> Column:
     """Whether a row's label marks it. The label's distinct values go through the rules of Detector.fit."""
     if column is None:
         return sql.lit(False)
-    values = [row[0] for row in frame.select(column).distinct().limit(_MOST_LABELS + 1).collect()]
-    if len(values) > _MOST_LABELS:
+    counts = frame.groupBy(column).count().limit(_MOST_LABELS + 1).collect()
+    if len(counts) > _MOST_LABELS:
         raise FirtadError(f"The labels take over {_MOST_LABELS:,} values. Use 1 for a marked row, and 0 for the rest.")
-    chosen = [value for value, mark in zip(values, known_mask(values, anomaly), strict=True) if mark] if values else []
+    values, rows = [row[0] for row in counts], np.array([row[1] for row in counts])
+    if not counts:
+        return sql.lit(False)
+    marks = marked_rows(values) if cleared else known_mask(values, anomaly, rows)
+    chosen = [value for value, mark in zip(values, marks, strict=True) if mark]
     return sql.coalesce(sql.col(column).isin(chosen), sql.lit(False))
 
 
-def draw(frame: DataFrame, columns: list[str], known: Column, cleared: Column, most: int) -> Drawn:
-    """All the rows of each state, or about `most` of them if there are more."""
-    keyed = frame.select(*columns, (known.cast("int") * _KNOWN + cleared.cast("int") * _CLEARED).alias(STATE))
-    counts = {row[0]: row[1] for row in keyed.groupBy(STATE).count().collect()}
-    rates = {state: min(1.0, most / count) for state, count in counts.items()}
+def draw(frame: DataFrame, columns: Mapping[str, str], known: Column, cleared: Column, most: int) -> Drawn:
+    """All the rows of each state, or about `most` of them if there are more. `columns` maps names to the frame's."""
+    state = known.cast("int") * _KNOWN + cleared.cast("int") * _CLEARED
+    keyed = frame.select(*columns.values(), state.alias("state"))
+    rates = {row[0]: min(1.0, most / row[1]) for row in keyed.groupBy("state").count().collect()}
     together = keyed.repartition(*keyed.columns)  # the sampler must meet all the copies of a row
-    rows = pl.DataFrame(together.mapInArrow(partial(sampled_batches, rates), keyed.schema).toArrow())
-    states = rows[STATE].to_numpy()
-    return Drawn(rows.select(columns), states & _KNOWN > 0, states & _CLEARED > 0, sum(counts.values()))
+    parts = together.mapInArrow(partial(surveyed, [*columns], rates), "part binary")
+    frames, states, census = [], [np.zeros(0, int)], Census()
+    for (part,) in parts.toLocalIterator(prefetchPartitions=True):
+        rows, their_states, counts = pickle.loads(part)
+        frames.append(rows)
+        states.append(their_states)
+        census.merge(counts)
+    rows, state_of = pl.concat(frames) if frames else pl.DataFrame(schema=[*columns]), np.concatenate(states)
+    return Drawn(rows, state_of & _KNOWN > 0, state_of & _CLEARED > 0, census)

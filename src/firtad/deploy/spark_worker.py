@@ -1,5 +1,6 @@
 """What runs on Spark's executors. It imports neither Spark nor scikit-learn."""
 
+import pickle
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 
@@ -10,11 +11,11 @@ import pyarrow as pa
 from firtad.model.fitted import Model
 from firtad.model.storage import from_bytes
 from firtad.model.threads import threads
-from firtad.tables.cells.hashes import row_hashes
+from firtad.tables.cells.hashes import mixed, row_hashes
+from firtad.tables.census import Census
 from firtad.tables.sampling import Drawer
 
 OUTPUTS = ("score", "p_value", "flagged")
-STATE = "state"
 
 
 @lru_cache(maxsize=4)
@@ -35,10 +36,21 @@ def scored_batches(
         yield pa.RecordBatch.from_arrays(columns, [*batch.schema.names[:kept], *OUTPUTS])
 
 
-def sampled_batches(rates: Mapping[int, float], batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """`rates` gives the share to take of the rows in each STATE."""
-    drawer = Drawer()
+def surveyed(
+    names: list[str], rates: Mapping[int, float], batches: Iterable[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    """One cell, with a partition's sampled rows, their states and its census.
+
+    A batch holds the named columns and then each row's state, for which `rates` gives the share to take.
+    """
+    frames, states, drawer, census = [], [], Drawer(), Census()
     for batch in batches:
-        frame = pl.DataFrame(batch)
-        rate = np.asarray(frame[STATE].replace_strict(rates, return_dtype=pl.Float64))
-        yield batch.filter(drawer.draws(row_hashes(frame)) <= rate * 2.0**64)
+        frame = pl.DataFrame(dict(zip(names, batch.columns, strict=False)))
+        state = pl.Series(batch.columns[-1])
+        limit = state.replace_strict(rates, return_dtype=pl.Float64).to_numpy() * 2.0**64
+        taken = np.flatnonzero(drawer.draws(row_hashes(frame) ^ mixed(state.to_numpy())) <= limit)
+        frames.append(frame[taken])
+        states.append(state.to_numpy()[taken])
+        census.add(frame)
+    if frames:
+        yield pa.record_batch({"part": [pickle.dumps((pl.concat(frames), np.concatenate(states), census))]})

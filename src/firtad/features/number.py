@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firtad.features.base import Feature
+from firtad.features.rounding import round_quantiles
 from firtad.features.rows import LARGEST
 from firtad.tables.columns.drift import shifted
 from firtad.tables.columns.examined import Spread
@@ -23,19 +24,26 @@ class NumberFeature(Feature):
 
     origin: float = 0.0  # Rows holds value - origin
     low: float = 0.0  # the training rows' 5th percentile, less origin
-    high: float = 0.0  # and their 95th
+    high: float = 0.0  # and their 95th, both rounded
+    placeholders: tuple[float, ...] = ()  # values that stand for an empty cell
 
     @classmethod
     def of(cls, name: str, column: str, spread: Spread) -> Self:
-        picks = spread.percentiles(0, 5, 50, 95, 100)
-        least, low, middle, high, most = (max(-LARGEST, min(pick, LARGEST)) for pick in picks)
-        width = (high - low) or (most - least)
-        origin = middle if abs(middle) > 1e4 * width > 0 else 0.0  # single precision keeps 7 digits
+        thinned = spread.ordered[:: len(spread.ordered) // 4000 + 1].astype(float).clip(-LARGEST, LARGEST)
+        low, middle, high = round_quantiles(thinned[None], [0.05, 0.5, 0.95])[0].tolist()
+        least, most = spread.percentiles(0, 100)
+        origin = middle if abs(middle) > 1e4 * ((high - low) or (most - least)) > 0 else 0.0  # float32 keeps 7 digits
         low, high = (float(np.float32(value - origin)) for value in (low, high))
         return cls(name, column, spread.missing, origin, low, high)
 
     def compute(self, *columns: Any) -> Any:
-        return columns[0].astype(float) - self.origin if self.origin else columns[0]
+        values = columns[0]
+        for placeholder in self.placeholders:
+            values = np.where(_holds(columns[0], placeholder), np.nan, values)
+        return values.astype(float) - self.origin if self.origin else values
+
+    def value(self, cell: float) -> str:
+        return " or ".join([super().value(cell), *map(code_text, self.placeholders if np.isnan(cell) else ())])
 
     def is_empty(self, cells: Any) -> Any:
         return np.isnan(cells)
@@ -59,6 +67,31 @@ class Flag(NumberFeature):
 
     def spell(self, cell: float) -> str:
         return "yes" if cell else "no"
+
+
+@dataclass(frozen=True)
+class HoldsPlaceholder(Flag):
+    """Tells a placeholder from the column's other gaps. Where it is the only kind, the model sees that as it is."""
+
+    kind = "placeholder"
+
+    code: float = 0.0
+
+    @property
+    def subject(self) -> str:
+        return f"{super().subject} is {code_text(self.code)}"
+
+    def compute(self, *columns: Any) -> Any:
+        return _holds(columns[0], self.code).astype(float)
+
+
+def _holds(values: Any, code: float) -> Any:
+    """In single precision, as 999.9 may arrive in either."""
+    return values.astype(np.float32).astype(float) == float(np.float32(code))
+
+
+def code_text(code: float) -> str:
+    return f"{code:.15g}"
 
 
 def number(feature: NumberFeature, cell: float) -> str:

@@ -35,6 +35,15 @@ class Rows:
         split = len(self.numbers)
         return np.asarray(self.numbers[feature] if feature < split else self.codes[feature - split])
 
+    def blank(self, features: Sequence[int]) -> Self:
+        """With the same cell throughout these features: a number of 0, or the code MISSING."""
+        if not features:
+            return self
+        rows = type(self)(self.numbers.copy(), self.codes.copy())
+        for feature in features:
+            rows.line(feature)[:] = MISSING
+        return rows
+
     @classmethod
     def concat(cls, parts: Sequence[Self]) -> Self:
         return cls(np.hstack([part.numbers for part in parts]), np.hstack([part.codes for part in parts]))

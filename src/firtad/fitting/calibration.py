@@ -13,7 +13,7 @@ from firtad.features.rows import Rows
 from firtad.model.committee import Committee
 from firtad.model.fitted import as_tensors, in_chunks, p_values
 from firtad.model.scorer import REFERRAL_RAMP, Scorer, evidence
-from firtad.model.threads import threads
+from firtad.model.threads import plain_torch
 from firtad.settings import Settings
 
 SAMPLE = 4096
@@ -31,7 +31,7 @@ class Opinions:
 
     def __init__(self, scorer: Scorer, rows: Rows) -> None:
         self.scorer = scorer
-        with threads(1):
+        with plain_torch():
             self.encoded = scorer.encoder.forward(*as_tensors(rows))
         if scorer.committee is not None:
             self.screeners, ask = scorer.committee.shape.screeners, partial(self._ask, scorer.committee)
@@ -98,11 +98,11 @@ def _referral(scorer: Scorer, unlabelled: Opinions, share: float, most_missed: f
 
 def _held_out(folds: Sequence[tuple[Tensor, Tensor]], known: Judge, unlabelled: Judge) -> NDArray[np.float64]:
     """A fold is the members that went without some known anomalies, and those anomalies."""
-    tails = [
-        p_values(known(members)[rows].double().numpy(), np.sort(unlabelled(members).double().numpy()))
-        for members, rows in folds
-    ]
-    return np.concatenate([np.zeros(0), *tails])
+    tails = np.zeros(len(folds[0][1]) if folds else 0)
+    for members, rows in folds:
+        scores, others = known(members)[rows].double().numpy(), unlabelled(members).double().numpy()
+        tails[rows.numpy()] = p_values(scores, np.sort(others))
+    return tails
 
 
 def _best_share(merit: Callable[[float], float], usual: float, labels: int) -> float:

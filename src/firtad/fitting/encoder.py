@@ -1,11 +1,14 @@
-"""Fit the encoder to rows, without their labels."""
+"""Fit the encoder to rows, without their labels. Whatever it keeps of them is rounded or averaged."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
+from firtad.features.rounding import places_of, round_quantiles, to_digits
 from firtad.model.encoder import Encoder, EncoderShape
 from firtad.settings import Settings
 
@@ -22,6 +25,8 @@ FLAG_STEP = 1.5
 GROUPS, GROUP = 16, 6
 KEPT = 0.85
 """The share of candidate rows, the most central ones, that the memory takes. The others may be anomalies."""
+NEIGHBOURS, GRID = 5, 16
+"""The memory holds the mean of each chosen row's nearest rows, to this fraction of a standard deviation."""
 STRAYS = 2
 """Values of a column that may lie beyond its range, so that an extreme row of the training table still stands out."""
 
@@ -44,7 +49,7 @@ def fit_encoder(numbers: Tensor, codes: Tensor, levels: Sequence[int], settings:
         encoder.residual = _residual_map(context)[:residuals].contiguous()
     candidates = context[:, : round(groups * group / KEPT)]
     central = candidates.square().sum(0).argsort(stable=True)[: groups * group].sort().values
-    encoder.memory = candidates[:, central].T.contiguous()
+    encoder.memory = _centres(candidates[:, central], context)
     distance = encoder.distance(context)
     encoder.novelty_scale = torch.stack([distance.mean(), distance.std(correction=0).clamp(min=0.1)])
     return encoder
@@ -54,28 +59,40 @@ def _fit_numbers(encoder: Encoder, numbers: Tensor) -> Tensor:
     """Returns the standardised numbers."""
     if not len(numbers):
         return numbers
-    low, median, high = _quantiles(numbers, torch.tensor([0.1, 0.5, 0.9]))
-    encoder.edges = _quantiles(numbers, torch.linspace(0, 1, encoder.shape.bins + 1)[1:-1])
+    gappy = bool(numbers.isnan().any())
+    ordered = np.sort(numbers.numpy() if gappy else numbers[:, :SAMPLE].numpy(), 1)  # far faster than torch's sort
+    low, high = _as_lines(np.take_along_axis(ordered, places_of(ordered, [0.1, 0.9]), 1))
+    median = _as_lines(round_quantiles(ordered, [0.5]))[0]
+    edges = round_quantiles(ordered, np.linspace(0, 1, encoder.shape.bins + 1)[1:-1])
+    encoder.edges = _as_lines(np.sort(edges))
     deviation = (numbers - median).nan_to_num(0.0).double().square().mean(1, keepdim=True).sqrt().float()
     width = torch.where(high > low, (high - low) / 2.5, deviation) * LINEAR_RANGE
-    encoder.median, encoder.scale = median, torch.where(width > 1e-30, 1 / width, 1)
+    encoder.median, encoder.scale = median, _two_digits(torch.where(width > 1e-30, 1 / width, 1))
     squashed, size = encoder.squash(numbers)
     least, most = squashed.aminmax(dim=1, keepdim=True)
     flag = ((squashed == least) | (squashed == most) | numbers.isnan()).all(1, keepdim=True)
     spread = torch.where(flag, (most - least) / FLAG_STEP, squashed.std(1, keepdim=True, correction=0))
-    encoder.gain = 1 / spread.clamp(min=0.02)
-    encoder.shift = -squashed.mean(1, keepdim=True) * encoder.gain
+    encoder.gain = _two_digits(1 / spread.clamp(min=0.02))
+    encoder.shift = (-squashed.mean(1, keepdim=True) * encoder.gain * GRID).round() / GRID
     largest = size.topk(min(STRAYS + 1, size.shape[1])).values
-    encoder.reach = torch.where(largest[:, -1:] > 0, largest[:, -1:], largest[:, :1])
+    encoder.reach = (torch.where(largest[:, -1:] > 0, largest[:, -1:], largest[:, :1]) * GRID).ceil() / GRID
     return torch.addcmul(encoder.shift, squashed, encoder.gain)
 
 
-def _quantiles(numbers: Tensor, shares: Tensor) -> Tensor:
-    """[shares, columns, 1], of the values that are present. NumPy sorts far faster than torch, and puts NaN last."""
-    gappy = bool(numbers.isnan().any())
-    ordered = torch.from_numpy(np.sort(numbers.numpy() if gappy else numbers[:, :SAMPLE].numpy(), 1))
-    last = (ordered.isnan().logical_not().sum(1, keepdim=True) - 1).clamp(min=0)
-    return ordered.gather(1, (last * shares).round().long()).nan_to_num(0.0).T[..., None].contiguous()
+def _as_lines(quantiles: NDArray[Any]) -> Tensor:
+    """From [columns, shares] to [shares, columns, 1]."""
+    return torch.from_numpy(quantiles).float().nan_to_num(0.0).T[..., None].contiguous()
+
+
+def _two_digits(values: Tensor) -> Tensor:
+    return torch.from_numpy(to_digits(values.double().numpy())).float()
+
+
+def _centres(chosen: Tensor, context: Tensor) -> Tensor:
+    """[chosen, coordinates]"""
+    distances = torch.addmm(context.square().sum(0), chosen.T, context, alpha=-2)
+    nearest = distances.topk(min(NEIGHBOURS, context.shape[1]), largest=False).indices
+    return (context.T[nearest].mean(1) * GRID).round() / GRID
 
 
 def _coordinates(codes: Tensor, shape: EncoderShape) -> Tensor:

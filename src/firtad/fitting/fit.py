@@ -1,5 +1,10 @@
 """From typed rows and labels to a fitted model."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -12,58 +17,99 @@ from firtad.fitting.schedule import scaled
 from firtad.fitting.selection import select
 from firtad.fitting.teaching import Teaching
 from firtad.model.devices import device_named
-from firtad.model.fitted import Model, as_tensors, in_chunks
+from firtad.model.fitted import Model, as_tensors, raw_scores
 from firtad.model.scorer import Scorer
-from firtad.model.threads import threads
+from firtad.model.shared import Shared
+from firtad.model.threads import plain_torch
 from firtad.settings import Settings
+from firtad.summaries.summarising import summarise
+from firtad.tables.cells.hashes import Hashes
 from firtad.tables.schema import Schema
 
-KEPT_ROWS = 1000
-"""Of the unlabelled rows, and of the known anomalies, that a model keeps to give its reasons."""
+TESTED, SUMMARISED = 1000, 1000
+"""The most known cases that are scored when held out, and the most rows of each kind that a summary counts."""
 FOLDS = 8
+SCORE_STEPS = 256
+"""Calibration scores are rounded up to this fraction, since a score could be traced back to a row's values."""
 NO_LABELS = "No anomaly is known, so rows are ranked by novelty alone."
 
 
-def fit_model(
-    schema: Schema,
-    rows: Rows,
-    known: NDArray[np.bool_],
-    cleared: NDArray[np.bool_] | None = None,
-    *,
-    settings: Settings | None = None,
-    seed: int = 0,
-    device: str = "cpu",
-    parts: Parts | None = None,
-    progress: OnRound | None = None,
-) -> Model:
-    """The same rows and seed give the same model, in any order of the rows and with any number of threads."""
-    target, workers = device_named(device), torch.get_num_threads()
-    settings = scaled(settings or Settings(), int(known.sum()), len(rows))
-    chosen = select(rows, known, np.zeros_like(known) if cleared is None else cleared, settings)
-    levels = [FIRST_LEVEL + len(feature.levels) for feature in schema.categories]
-    taught = _taught(settings, len(chosen.known))
-    with threads(1), torch.no_grad():  # these operations are too small to gain from more
-        encoder = fit_encoder(*as_tensors(rows[chosen.unlabelled]), levels, settings)
-        committee = forest = None
-        if len(chosen.known):
-            teaching = Teaching(encoder, rows, chosen, taught, settings, seed)
-            committee, forest = teaching.run(target, parts or Parts(), progress, workers)
-        scorer = Scorer(encoder, committee, forest, out_of_range=settings.out_of_range)
-    unlabelled = Opinions(scorer, rows[chosen.calibration[:SAMPLE]])
-    examples = Opinions(scorer, rows[chosen.known[:KEPT_ROWS]]) if len(chosen.known) else unlabelled
-    with threads(1):
-        estimates = calibrate(scorer, unlabelled, examples, taught[:, :KEPT_ROWS], settings)
-    scores = np.sort(in_chunks(scorer.to(target).forward, rows[chosen.calibration], target)[0].double().numpy())
-    rate, notes = attainable_rate(scores, settings.alert_rate)
-    notes += [] if len(chosen.known) else [NO_LABELS]
-    kept = rows[chosen.unlabelled[:KEPT_ROWS]], rows[chosen.known[:KEPT_ROWS]]
-    return Model(schema, settings.preset, scorer, scores, rate, *kept, estimates, tuple(notes))
+class HeldOut(NamedTuple):
+    p_values: NDArray[np.float64]  # of each known case, by the members that did not train on it
+    among: int  # the unlabelled cases that it is ranked among
 
 
-def _taught(settings: Settings, known: int) -> NDArray[np.bool_]:
-    """[members, known]. Each member goes without a fold of the known anomalies, on which it can then be tested."""
-    members = settings.network.members
-    if members == 1 or known < 2:
-        return np.ones((members, known), bool)
-    folds = min(members, FOLDS)
-    return np.asarray(np.arange(known) % folds != np.arange(members)[:, None] % folds)
+class Trained(NamedTuple):
+    scorer: Scorer
+    held_out: HeldOut
+
+
+def fit_model(schema: Schema, rows: Rows, known: NDArray[np.bool_], cleared: Any = None, **options: Any) -> Model:
+    """`options` are those of Fit."""
+    fit = Fit(schema, rows, known, cleared, **options)
+    return fit.model(fit.train().scorer)
+
+
+class Fit:
+    """The same rows and seed give the same model, in any order of the rows and with any number of threads.
+
+    `cases` gives related rows the same hash. They are then held out together, and count once.
+    """
+
+    def __init__(
+        self,
+        schema: Schema,
+        rows: Rows,
+        known: NDArray[np.bool_],
+        cleared: NDArray[np.bool_] | None = None,
+        *,
+        settings: Settings | None = None,
+        seed: int = 0,
+        device: str = "cpu",
+        parts: Parts | None = None,
+        cases: Hashes | None = None,
+    ) -> None:
+        self.schema, self.rows, self.seed, self.parts = schema, rows, seed, parts or Parts()
+        self.device, self.settings = device_named(device), scaled(settings or Settings(), int(known.sum()), len(rows))
+        self.chosen = select(rows, known, np.zeros_like(known) if cleared is None else cleared, self.settings, cases)
+        # Whether each known row, and each calibration row, is the first of its case.
+        self._known_leads, self._leads = (
+            np.ones(len(some), bool) if cases is None else np.r_[True, cases[some][1:] != cases[some][:-1]][: len(some)]
+            for some in (self.chosen.known, self.chosen.calibration[:SAMPLE])
+        )
+
+    def train(self, without: Sequence[int] = (), progress: OnRound | None = None) -> Trained:
+        """`without` holds lines of Rows that this scorer is not to see."""
+        chosen, settings, workers, rows = self.chosen, self.settings, torch.get_num_threads(), self.rows.blank(without)
+        levels = [FIRST_LEVEL + len(feature.levels) for feature in self.schema.categories]
+        taught, tested = self._taught(), np.flatnonzero(self._known_leads)[:TESTED]
+        with plain_torch(), torch.no_grad():
+            encoder = fit_encoder(*as_tensors(rows[chosen.unlabelled]), levels, settings)
+            committee = forest = None
+            if len(chosen.known):
+                teaching = Teaching(encoder, rows, chosen, taught, settings, self.seed)
+                committee, forest = teaching.run(self.device, self.parts, progress, workers)
+            scorer = Scorer(encoder, committee, forest, out_of_range=settings.out_of_range)
+        unlabelled = Opinions(scorer, rows[chosen.calibration[:SAMPLE]])
+        examples = Opinions(scorer, rows[chosen.known[tested]]) if len(tested) else unlabelled
+        with plain_torch():
+            p_values = calibrate(scorer, unlabelled, examples, taught[:, tested], settings)
+        return Trained(scorer.to(self.device), HeldOut(p_values, int(self._leads.sum())))
+
+    def model(self, scorer: Scorer | Shared) -> Model:
+        rows, chosen, score = self.rows, self.chosen, partial(raw_scores, scorer)
+        calibration = np.ceil(np.sort(score(rows[chosen.calibration])) * SCORE_STEPS) / SCORE_STEPS
+        rate, notes = attainable_rate(calibration, self.settings.alert_rate)
+        notes += [] if len(chosen.known) else [NO_LABELS]
+        sample, known = rows[chosen.unlabelled[:SUMMARISED]], rows[chosen.known[:SUMMARISED]]
+        summary = summarise(self.schema, sample, known, scorer.groups(), score)
+        schema = replace(self.schema, notes=())
+        return Model(schema, self.settings.preset, scorer, calibration, rate, summary, tuple(notes))
+
+    def _taught(self) -> NDArray[np.bool_]:
+        """[members, known]. Each member goes without a fold of the known cases, on which it can then be tested."""
+        members, case = self.settings.network.members, self._known_leads.cumsum() - 1
+        if members == 1 or self._known_leads.sum() < 2:
+            return np.ones((members, len(case)), bool)
+        folds = min(members, FOLDS)
+        return np.asarray(case % folds != np.arange(members)[:, None] % folds)

@@ -1,6 +1,6 @@
 """Choose the rows that train and the rows that calibrate, by their content and never by their position."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,12 +26,18 @@ class Selection(NamedTuple):
     calibration: NDArray[np.intp]
 
 
-def select(rows: Rows, known: NDArray[np.bool_], cleared: NDArray[np.bool_], settings: Settings) -> Selection:
-    """The draw is the same for every seed, which leaves the list steadier and costs no accuracy."""
+def select(
+    rows: Rows, known: NDArray[np.bool_], cleared: NDArray[np.bool_], settings: Settings, cases: Hashes | None = None
+) -> Selection:
+    """The draw is the same for every seed, which leaves the list steadier and costs no accuracy.
+
+    Rows that have the same hash in `cases` come one after another, and so train or calibrate together.
+    """
     if (known & cleared).any():
         raise FirtadError(f"{(known & cleared).sum()} rows are both known anomalies and cleared. Mark each as one.")
-    # A row that is both known and unlabelled is two rows, whose draws must not depend on which came first.
-    draws = Drawer().draws(_hashes(rows) ^ mixed(known + 2 * cleared))
+    draws = row_draws(rows, known + 2 * cleared)
+    if cases is not None:
+        draws = cases >> np.uint64(24) << np.uint64(24) | draws >> np.uint64(40)
 
     def draw(mask: NDArray[np.bool_], most: int) -> NDArray[np.intp]:
         return np.flatnonzero(mask)[lowest(draws[mask], most)]
@@ -45,10 +51,16 @@ def select(rows: Rows, known: NDArray[np.bool_], cleared: NDArray[np.bool_], set
     kept = max(1, min(wanted, int(unknown.sum()) // 5))
     others = draw(unknown, kept + settings.unlabelled)
     training = others[kept:] if len(others) > kept else others
+    if cases is not None:  # training takes its first rows for a random sample
+        training = training[mixed(draws[training]).argsort()]
     return Selection(draw(known, MOST_LABELLED), draw(cleared, MOST_LABELLED), training, others[:kept])
 
 
-def _hashes(rows: Rows) -> Hashes:
-    """The bits of a number stand for it, with one pattern for zero and one for missing."""
+def row_draws(rows: Rows, states: NDArray[Any]) -> Hashes:
+    """With its state, since the draws of a row that is both known and unlabelled must not depend on which came first.
+
+    The bits of a number stand for it, with one pattern for zero and one for missing.
+    """
     parts = (rows[start : start + 8192] for start in range(0, len(rows), 8192))
-    return np.concatenate([line_hashes([*np.fmax(p.numbers + 0, -np.inf).view(np.int32), *p.codes]) for p in parts])
+    hashes = [line_hashes([*np.fmax(part.numbers + 0, -np.inf).view(np.int32), *part.codes]) for part in parts]
+    return Drawer().draws(np.concatenate(hashes) ^ mixed(states))

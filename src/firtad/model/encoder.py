@@ -21,7 +21,7 @@ class EncoderShape(NamedTuple):
     ramps: int  # in a number's embedding
     axes: int  # coordinates that sum up the categories
     residuals: int
-    groups: int  # of remembered rows
+    groups: int  # of remembered centres
     group: int
 
     @property
@@ -105,7 +105,7 @@ class Encoder(nn.Module):
         return torch.cat([standard, embedding_bag(codes.T, self.coordinates.to(standard), mode="sum").T])
 
     def distance(self, context: Tensor) -> Tensor:
-        """The log of the mean squared distance to the nearest remembered row of each group."""
+        """The log of the mean squared distance to the nearest remembered centre of each group."""
         memory = self.memory.to(context)
         partial = torch.addmm(memory.square().sum(1, keepdim=True), memory, context, alpha=-2)
         nearest = partial.view(self.shape.group, self.shape.groups, -1).amin(0).mean(0)

@@ -1,7 +1,6 @@
 """A fitted model: its schema, its scorer, and the calibration that turns scores into p-values and flags."""
 
 import math
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -14,8 +13,10 @@ from torch import Tensor
 
 from firtad.features.rows import MISSING, Rows
 from firtad.model.scorer import Scorer
-from firtad.model.threads import threads
+from firtad.model.shared import Shared
+from firtad.model.threads import plain_torch
 from firtad.settings import Preset
+from firtad.summaries.summary import Summary
 from firtad.tables.schema import Schema
 
 CHUNK_ROWS, CHUNK_CELLS = 10_000, 2**19  # rows a power of two apart would compete for the same cache lines
@@ -45,13 +46,14 @@ class Assessment:
 class Model:
     schema: Schema
     preset: Preset
-    scorer: Scorer
-    calibration: NDArray[np.float64]  # the scorer's output for unlabelled rows kept from training, ascending
+    scorer: Scorer | Shared
+    calibration: NDArray[
+        np.float64
+    ]  # the scorer's output for unlabelled rows kept from training, rounded up and ascending
     alert_rate: float  # the one in force, which a note explains if it is not the one asked for
-    sample: Rows  # random unlabelled rows
-    known: Rows
-    held_out: NDArray[np.float64]  # for each known anomaly, its p-value by the members that did not train on it
+    summary: Summary  # for reasons
     notes: tuple[str, ...]
+    holds_rows: bool = False  # a model of format 1 measures novelty from real rows, and its scores depend on them
 
     @cached_property
     def threshold(self) -> float:
@@ -64,20 +66,13 @@ class Model:
         return self.calibration - self.threshold
 
     def assess(self, rows: Rows) -> Assessment:
-        score, novelty, unusual = in_chunks(self.scorer.forward, rows, self.scorer.blend.device)
-        return Assessment(score.double().numpy() - self.threshold, novelty.numpy(), unusual.numpy(), self._centred)
+        score, novelty, unusual = in_chunks(self.scorer.forward, rows, self.scorer.device)
+        return Assessment(score.numpy().astype(float) - self.threshold, novelty.numpy(), unusual.numpy(), self._centred)
 
-    def interactions(self) -> list[tuple[tuple[int, ...], float]]:
-        """The features that GAIN's units combine, strongest first, each with how far its units move the state."""
-        if self.scorer.committee is None:
-            return []
-        strengths = defaultdict[tuple[int, ...], float](float)
-        features = self.scorer.encoder.shape.features
-        for columns, strength in self.scorer.committee.interactions():
-            combined = tuple(sorted({feature for column in columns if (feature := features[column]) is not None}))
-            if len(combined) > 1:
-                strengths[combined] += strength
-        return sorted(strengths.items(), key=lambda item: -item[1])
+
+def raw_scores(scorer: Scorer | Shared, rows: Rows) -> NDArray[np.float64]:
+    """Before the threshold is taken off."""
+    return in_chunks(scorer.forward, rows, scorer.device)[0].numpy().astype(float)
 
 
 def p_values(scores: NDArray[np.float64], calibration: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -105,7 +100,7 @@ def in_chunks(compute: Callable[[Tensor, Tensor], Sequence[Tensor]], rows: Rows,
             return [result[..., : len(chunk)].cpu() for result in results]
 
     workers, starts = torch.get_num_threads(), range(0, len(rows), size)
-    with threads(1):
+    with plain_torch():
         if len(starts) <= 1:
             return one(0)
         with ThreadPoolExecutor(workers) as pool:

@@ -6,6 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from firtad.features.rows import Rows
+from firtad.summaries.summarising import Score, summarise
+from firtad.summaries.summary import Summary
+from firtad.tables.schema import Schema
+
 Description = dict[str, Any]
 Arrays = dict[str, NDArray[Any]]
 
@@ -21,15 +26,21 @@ _COMMITTEE = {
 
 def upgraded(saved: Description, arrays: Arrays) -> tuple[Description, Arrays]:
     paper = bool(saved["encoder"]["bins"])
-    saved = saved | {"schema": _schema(saved["schema"]), "committee": None}
-    saved |= {"preset": "paper" if paper else "default", "out_of_range": not paper}
+    scorer = {"encoder": saved["encoder"], "committee": None, "forest": saved["forest"], "out_of_range": not paper}
     if saved["agent"]:
         network = saved["agent"]["network"]
-        saved["committee"] = {name: network[name] for name in ("members", "dimension", "hidden", "units", "state")}
-        saved["committee"]["screeners"] = math.ceil(network["screening"] * network["members"])
+        scorer["committee"] = {name: network[name] for name in ("members", "dimension", "hidden", "units", "state")}
+        scorer["committee"]["screeners"] = math.ceil(network["screening"] * network["members"])
         committee = _committee({name.removeprefix("scorer.agent."): arrays[name] for name in arrays}, network["order"])
         arrays = arrays | {f"scorer.committee.{name}": array for name, array in committee.items()}
-    return saved, arrays
+    today = {"scorers": [scorer], "preset": "paper" if paper else "default", "holds_rows": True}
+    return saved | today | {"schema": _schema(saved["schema"])}, arrays
+
+
+def summary(schema: Schema, arrays: Arrays, groups: list[tuple[int, ...]], score: Score) -> Summary:
+    """The file holds sample rows and known cases. They are summed up, and then let go."""
+    sample, known = (Rows(arrays[f"{name}.numbers"], arrays[f"{name}.codes"]) for name in ("sample", "known"))
+    return summarise(schema, sample, known, groups, score)
 
 
 def _schema(saved: Description) -> Description:

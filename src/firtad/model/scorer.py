@@ -1,7 +1,9 @@
 """The one scoring path: typed rows in, scores out. Training, the server, Spark and the ONNX export all run this."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable
+from itertools import chain, combinations
 from typing import NamedTuple
 
 import torch
@@ -11,6 +13,7 @@ from firtad.model.committee import Committee
 from firtad.model.encoder import Encoded, Encoder
 from firtad.model.forest import Forest
 from firtad.model.tail import Tail
+from firtad.model.threads import plain_torch
 
 VOTE_FLOOR = 0.02
 """Added to the forest's vote before its log is taken."""
@@ -65,6 +68,25 @@ class Scorer(nn.Module):
 
         return self.join(self.likeness(first, encoded, consult), encoded)
 
+    @property
+    def device(self) -> torch.device:
+        return self.blend.device
+
+    @plain_torch()
+    def interactions(self) -> list[tuple[tuple[int, ...], float]]:
+        """The features that GAIN's units combine, strongest first, each with how far its units move the state."""
+        features, strengths = self.encoder.shape.features, defaultdict[tuple[int, ...], float](float)
+        for columns, strength in self.committee.interactions() if self.committee else ():
+            combined = tuple(sorted({feature for column in columns if (feature := features[column]) is not None}))
+            if len(combined) > 1:
+                strengths[combined] += strength
+        return sorted(strengths.items(), key=lambda item: -item[1])
+
+    def groups(self) -> list[tuple[int, ...]]:
+        """Each two or three features that a unit joins."""
+        parts = (combinations(unit, size) for unit, _ in self.interactions() for size in (2, 3))
+        return list(dict.fromkeys(chain.from_iterable(parts)))
+
     def votes(self, numbers: Tensor, codes: Tensor) -> Tensor:
         """[trees, rows]. Encoded in double precision, so that no rounding, in any batch or runtime, turns a split."""
         assert self.forest is not None
@@ -102,8 +124,12 @@ class Scorer(nn.Module):
         strange = novelty + self.novelty_weight
         if self.out_of_range:
             strange = torch.maximum(strange, beyond)
-        score = torch.maximum(like, strange) + (1 + (-(like - strange).abs()).exp()).log()
-        return Scores(score / math.log(10), novelty / math.log(10), strange > like)
+        return Scores(log_of_sum(like, strange) / math.log(10), novelty / math.log(10), strange > like)
+
+
+def log_of_sum(first: Tensor, second: Tensor) -> Tensor:
+    """log(exp(first) + exp(second)), in operations that ONNX has."""
+    return torch.maximum(first, second) + (1 + (-(first - second).abs()).exp()).log()
 
 
 def evidence(vote: Tensor) -> Tensor:

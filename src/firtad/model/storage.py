@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-import re
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,31 +13,32 @@ import torch
 from numpy.typing import NDArray
 
 from firtad.errors import FirtadError
-from firtad.features.rows import Rows
-from firtad.model import format_1
 from firtad.model.committee import Committee, CommitteeShape
 from firtad.model.encoder import Encoder, EncoderShape
-from firtad.model.fitted import Model
+from firtad.model.fitted import Model, raw_scores
 from firtad.model.forest import Forest, ForestShape
+from firtad.model.heading import HEADING, HEADING_BYTES, is_model
 from firtad.model.scorer import Scorer
-from firtad.tables.files.atomic import atomic_path
+from firtad.model.shared import Shared
+from firtad.model.threads import plain_torch
+from firtad.summaries.summary import Summary
+from firtad.tables.files.atomic import atomic_path, check_replaceable
 from firtad.tables.schema import Schema
 
-FORMAT = 1
-_HEADING = re.compile(rb"firtad model (\d{1,6}) sha256 ([0-9a-f]{64})\n")
-_HEADING_BYTES = 100
+FORMAT = 2
 
 
-def save_model(model: Model, path: str | Path) -> None:
-    with atomic_path(path) as temporary:
+def save_model(model: Model, path: str | Path, made_from: Iterable[Path] = ()) -> None:
+    check_replaceable(Path(path), "a model", is_model)
+    with atomic_path(path, made_from) as temporary:
         temporary.write_bytes(to_bytes(model))
 
 
 def load_model(path: str | Path) -> Model:
     try:
         with Path(path).open("rb") as file:
-            heading = file.readline(_HEADING_BYTES)
-            return from_bytes(heading + file.read() if _HEADING.match(heading) else heading, str(path))
+            heading = file.readline(HEADING_BYTES)
+            return from_bytes(heading + file.read() if HEADING.match(heading) else heading, str(path))
     except OSError as error:
         raise FirtadError(f"Cannot read the model {path}: {error.strerror}. Check the path.") from error
 
@@ -45,25 +47,20 @@ def to_bytes(model: Model) -> bytes:
     scorer = model.scorer
     description = {
         "schema": model.schema.to_json(),
-        "encoder": scorer.encoder.shape._asdict(),
-        "committee": scorer.committee and scorer.committee.shape._asdict(),
-        "out_of_range": scorer.out_of_range,
-        "preset": model.preset,
-        "forest": scorer.forest and scorer.forest.shape._asdict(),
-        "alert_rate": model.alert_rate,
-        "notes": model.notes,
+        "scorers": [*map(_described, (scorer.seeing, scorer.blind) if isinstance(scorer, Shared) else [scorer])],
+        "blind_to": scorer.lines if isinstance(scorer, Shared) else [],
+        **{name: getattr(model, name) for name in ("preset", "alert_rate", "notes", "holds_rows")},
     }
     arrays = {f"scorer.{name}": tensor.cpu().numpy() for name, tensor in scorer.state_dict().items()}
-    for name, rows in (("sample", model.sample), ("known", model.known)):
-        arrays |= {f"{name}.numbers": rows.numbers, f"{name}.codes": rows.codes}
-    arrays |= {"calibration": model.calibration, "held_out": model.held_out}
+    arrays |= {f"summary.{name}": array for name, array in model.summary.to_arrays().items()}
+    arrays["calibration"] = model.calibration
     arrays["description"] = np.frombuffer(json.dumps(description).encode(), np.uint8)
     body = safetensors.numpy.save({name: np.array(array, order="C") for name, array in arrays.items()})
     return f"firtad model {FORMAT} sha256 {hashlib.sha256(body).hexdigest()}\n".encode() + body
 
 
 def from_bytes(content: bytes, name: str = "The model") -> Model:
-    heading = _HEADING.match(content)
+    heading = HEADING.match(content)
     if heading is None:
         raise FirtadError(f"{name} is not a firtad model. Make one with `firtad scan TABLE --model FILE`.")
     if int(heading[1]) > FORMAT:
@@ -72,24 +69,39 @@ def from_bytes(content: bytes, name: str = "The model") -> Model:
     if int(heading[1]) < 1 or hashlib.sha256(body).hexdigest().encode() != heading[2]:
         raise FirtadError(damaged)
     try:
-        return _assemble(safetensors.numpy.load(body))
-    except (KeyError, TypeError, ValueError, RuntimeError, safetensors.SafetensorError) as error:
+        return _assemble(int(heading[1]), safetensors.numpy.load(body))
+    except (LookupError, TypeError, ValueError, RuntimeError, safetensors.SafetensorError) as error:
         raise FirtadError(damaged) from error
 
 
-def _assemble(arrays: dict[str, NDArray[Any]]) -> Model:
+def _described(scorer: Scorer) -> dict[str, Any]:
+    parts = {"encoder": scorer.encoder, "committee": scorer.committee, "forest": scorer.forest}
+    return {name: part and part.shape._asdict() for name, part in parts.items()} | {"out_of_range": scorer.out_of_range}
+
+
+@plain_torch()
+def _assemble(version: int, arrays: dict[str, NDArray[Any]]) -> Model:
     saved = json.loads(arrays["description"].tobytes())
-    if "agent" in saved:
+    if version == 1:
+        from firtad.model import format_1  # it searches the file's rows, which needs SciPy
+
         saved, arrays = format_1.upgraded(saved, arrays)
+    schema, (first, *second) = Schema.from_json(saved["schema"]), map(_empty_scorer, saved["scorers"])
+    scorer = Shared(first, second[0], saved["blind_to"]) if second else first
+    scorer.load_state_dict({name: torch.tensor(arrays[f"scorer.{name}"]) for name in scorer.state_dict()})
+    if version == 1:
+        summary = format_1.summary(schema, arrays, scorer.groups(), partial(raw_scores, scorer))
+    else:
+        summary = Summary.from_arrays({name.removeprefix("summary."): array for name, array in arrays.items()})
+    rest = saved["alert_rate"], summary, tuple(saved["notes"]), saved["holds_rows"]
+    return Model(schema, saved["preset"], scorer, arrays["calibration"], *rest)
+
+
+def _empty_scorer(saved: dict[str, Any]) -> Scorer:
     encoder = Encoder(EncoderShape(**saved["encoder"]))
-    scorer = Scorer(
+    return Scorer(
         encoder,
         saved["committee"] and Committee(encoder.shape.agent_reads, CommitteeShape(**saved["committee"])),
         saved["forest"] and Forest(ForestShape(**saved["forest"])),
         out_of_range=saved["out_of_range"],
     )
-    scorer.load_state_dict({name: torch.tensor(arrays[f"scorer.{name}"]) for name in scorer.state_dict()})
-    sample, known = (Rows(arrays[f"{name}.numbers"], arrays[f"{name}.codes"]) for name in ("sample", "known"))
-    calibration, held_out, notes = arrays["calibration"], arrays["held_out"], tuple(saved["notes"])
-    schema = Schema.from_json(saved["schema"])
-    return Model(schema, saved["preset"], scorer, calibration, saved["alert_rate"], sample, known, held_out, notes)

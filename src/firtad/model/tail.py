@@ -23,7 +23,7 @@ class Tail(nn.Module):
     def fit(self, values: Tensor) -> None:
         """`values` are on a scale where 1 is a marked difference."""
         shares = values.new_tensor(SHARES)
-        rises, knots = -shares.log().diff(), values.quantile(1 - shares)
+        rises, knots = -shares.log().diff(), (values.quantile(1 - shares) * 64).round() / 64  # no row's own value
         widths = torch.maximum(knots.diff(), rises / STEEPEST)
         self.knots = torch.cat([knots[:1], knots[0] + widths.cumsum(0)])[:, None]
         self.slopes = (rises / widths)[:, None]

@@ -9,14 +9,12 @@ from numpy.typing import NDArray
 
 from firtad.features.rows import Rows
 from firtad.model.fitted import Model
-from firtad.reasons.cells import differences, mixed, typical_row
 from firtad.reasons.shapley import design
+from firtad.summaries.cells import differences
 
 PLAYERS = 40
 """The most features that are weighed one by one."""
-ORDINARY = 0.75
-"""A reference row outranks at most this share of the unlabelled rows."""
-REMEMBERED_ROWS = 1024
+REMEMBERED_ROWS, WEIGHED_ROWS = 1024, 16
 
 
 class Effects(NamedTuple):
@@ -30,7 +28,7 @@ class Contributions:
     """Scores mixtures of a row and a reference row. A column thus counts even when another says the same thing."""
 
     def __init__(self, model: Model) -> None:
-        self.model, self.reference = model, _reference(model)
+        self.model, self.reference = model, model.summary.reference
         self.features = model.schema.features
         position = {column.name: at for at, column in enumerate(model.schema.columns)}
         reads = [(at, position[name]) for at, feature in enumerate(self.features) for name in feature.columns]
@@ -48,6 +46,12 @@ class Contributions:
             each = self.by_feature(rows[at : at + 1]).shares / np.bincount(self._reader)
             np.add.at(shares, self._read, each[self._reader])
         return table
+
+    def votes(self, rows: Rows) -> NDArray[np.float64]:
+        """Each input column's share. Each row has one vote, which it splits among the columns that raise its score."""
+        raising = self.by_column(rows).clip(0)
+        votes = (raising / raising.sum(1, keepdims=True).clip(1e-9)).sum(0)
+        return np.asarray(votes / max(votes.sum(), 1e-9))
 
     def overlapping(self, features: list[int]) -> NDArray[np.intp]:
         """The features that read a column which one of these reads."""
@@ -81,7 +85,13 @@ class Contributions:
         return features
 
     def _scores(self, row: Rows, kept: NDArray[np.bool_]) -> NDArray[np.float64]:
-        return self.model.assess(mixed(row, self.reference, kept)).score
+        return self.model.assess(_mixed(row, self.reference, kept)).score
+
+
+def leading_column(model: Model, rows: Rows) -> tuple[str, float]:
+    """The column that raises these rows' scores most, and its share of all that raises them. A few rows suffice."""
+    votes = Contributions(model).votes(rows[:: -(-len(rows) // WEIGHED_ROWS)])
+    return model.schema.columns[int(votes.argmax())].name, float(votes.max())
 
 
 def contribution_table(model: Model, rows: Rows) -> pl.DataFrame:
@@ -90,11 +100,7 @@ def contribution_table(model: Model, rows: Rows) -> pl.DataFrame:
     return pl.DataFrame({column.name: table[:, at] for at, column in enumerate(model.schema.columns)})
 
 
-def _reference(model: Model) -> Rows:
-    """The typical row. Where that is itself suspect, as between two clusters, the nearest real row that is not."""
-    typical = typical_row(model.sample)
-    candidates = Rows.concat([typical, model.sample])
-    scores = model.assess(candidates).score
-    ordinary = candidates[scores <= np.quantile(scores[1:], ORDINARY) + 1e-4]
-    nearest = int(differences(model.schema, ordinary, typical).sum(0).argmin())
-    return ordinary[nearest : nearest + 1]
+def _mixed(rows: Rows, others: Rows, kept: NDArray[np.bool_]) -> Rows:
+    """The cells of `rows` where `kept`, [features, rows], is true, and those of `others` elsewhere."""
+    split = len(rows.numbers)
+    return Rows(np.where(kept[:split], rows.numbers, others.numbers), np.where(kept[split:], rows.codes, others.codes))

@@ -1,7 +1,7 @@
 """One to three reasons for a row. The model's contributions choose the columns, and counts of rows supply the words."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations, islice
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from firtad.features.rows import Rows
 from firtad.model.fitted import Model
-from firtad.reasons.cells import differences
 from firtad.reasons.contributions import PLAYERS, Contributions
-from firtad.reasons.patterns import Pattern, Patterns
 from firtad.reasons.wording import Record, Wording
+from firtad.summaries.cells import differences
+from firtad.summaries.patterns import Pattern, Population
+from firtad.summaries.search import Search
 
 MOST_REASONS = 3
 LEAST_GAP = 0.1
@@ -31,7 +32,7 @@ class Reason(NamedTuple):
 
 
 class Explainer:
-    """Rows are compared with `population` and `known`, by default the samples that the model keeps.
+    """Rows are compared with `population` and `known`, or without them with the summary that the model keeps.
 
     `sampled` says that the population given is only a part of the table, and the reasons then say so too.
     """
@@ -39,16 +40,12 @@ class Explainer:
     def __init__(
         self, model: Model, population: Rows | None = None, known: Rows | None = None, *, sampled: bool = False
     ) -> None:
-        self.model, self.contributions = model, Contributions(model)
-        self.known = model.known if known is None else known
-        noun = "sampled rows" if sampled or population is None else "rows"
-        population = model.sample if population is None else population
-        self.patterns = Patterns(model, population, self.known)
-        self.wording = Wording(model, population, len(self.known), noun)
-        units = [features for features, _ in model.interactions()]
-        self.groups = list(
-            dict.fromkeys(part for unit in units for size in (2, 3) for part in combinations(unit, size))
-        )
+        self.model, self.contributions, self.groups = model, Contributions(model), model.scorer.groups()
+        self.known = model.summary.typical[:0] if known is None else known
+        self.patterns: Population = model.summary
+        if population is not None:
+            self.patterns = Search(model.schema, population, self.known)
+        self.wording = Wording(model.schema, self.patterns, "sampled rows" if sampled or population is None else "rows")
 
     def reasons(self, rows: Rows, records: Sequence[Record] | None = None) -> list[list[str]]:
         """`records` holds the same rows by column name. Only they know the text of a rare or unseen category."""
@@ -75,7 +72,7 @@ class Explainer:
         """Each used column's typical value. For a date, that is a time of day, a weekday or both."""
         values: dict[str, list[str]] = {}
         for at, feature in enumerate(self.wording.features):
-            values.setdefault(feature.column, []).insert(0, feature.value(self.wording.typical.line(at)[0]))
+            values.setdefault(feature.column, []).insert(0, feature.value(self.patterns.typical.line(at)[0]))
         names = (column.name for column in self.model.schema.columns if column.name in values)
         return {name: " ".join(dict.fromkeys(values[name])) for name in names}
 
@@ -110,7 +107,8 @@ class Explainer:
         cell, (comparison, rarity) = words.cell(at, row, record), words.comparison(at, row)
         if pattern := self.patterns.best(row, [(at,), (at, at)]):
             return f"{cell}: {words.single(pattern, comparison)}", [at], pattern
-        if rarity > STRIKING and (clash := self.patterns.clash(row, at, partners)):
-            named = list(clash.features)
+        if rarity > STRIKING and (clashes := self.patterns.clashes(row, at, partners)):
+            clash = min(clashes, key=lambda pattern: (pattern.rows, pattern.log_p))
+            named = sorted(clash.features, key=lambda feature: feature != at)
             return f"{words.combination(clash, named, row, record)}: {words.clash(clash)}", named, None
         return f"{cell}: {comparison}{'; weak on its own' if rarity > WEAK else ''}", [at], None

@@ -27,4 +27,6 @@ def rank(count: int, total: int, noun: str) -> str:
 
 
 def percent(share: float) -> str:
+    if share >= 0.995:
+        return f"{share:.0%}"
     return f"{100 * share:.2g}%"

@@ -7,23 +7,18 @@ import numpy as np
 
 from firtad.features.number import NumberFeature
 from firtad.features.rows import Rows
-from firtad.model.fitted import Model
-from firtad.reasons.cells import typical_row
-from firtad.reasons.conditions import Condition, is_binary
-from firtad.reasons.patterns import Pattern
 from firtad.reasons.shares import rank, share
+from firtad.summaries.conditions import Condition
+from firtad.summaries.patterns import Pattern, Population
 from firtad.tables.cells.text import find_column, has_column, short, spell
+from firtad.tables.schema import Schema
 
 Record = Mapping[str, Any]
-SAMPLED = 10_000
-"""The most rows that a typical value is taken from."""
 
 
 class Wording:
-    def __init__(self, model: Model, population: Rows, known: int, noun: str) -> None:
-        self.sample, self.population, self.known, self.noun = model.sample, population, known, noun
-        self.features = model.schema.features
-        self.typical = typical_row(population if len(population) <= SAMPLED else model.sample)
+    def __init__(self, schema: Schema, population: Population, noun: str) -> None:
+        self.features, self.population, self.noun = schema.features, population, noun
 
     def cell(self, at: int, row: Rows, record: Record) -> str:
         """The column's name with the row's value."""
@@ -35,23 +30,23 @@ class Wording:
 
     def comparison(self, at: int, row: Rows) -> tuple[str, float]:
         """How the row's value stands among the population's, and the share of rows that go as far."""
-        cell, line, feature = row.line(at)[0], self.population.line(at), self.features[at]
+        cell, feature, total = float(row.line(at)[0]), self.features[at], self.population.rows
+        distribution = self.population.distribution(at)
+        filled = distribution.filled
+        below, equal, above = (0, total - filled, 0) if np.isnan(cell) else distribution.around(cell)
         if not (isinstance(feature, NumberFeature) and self._is_ranked(at, cell)):
-            count = np.count_nonzero(np.isnan(line) if np.isnan(cell) else line == cell)
-            words = share(int(count), len(line), self.noun)
-            return f"{words} have such values" if feature.is_rare(cell) else words, count / len(line)
-        filled = int(np.count_nonzero(~np.isnan(line)))
-        below, above = int(np.count_nonzero(line < cell)), int(np.count_nonzero(line > cell))
-        passed, usual = max(below, above), float(self.typical.line(at)[0])
+            words = share(equal, total, self.noun)
+            return f"{words} have such values" if feature.is_rare(cell) else words, equal / total
+        passed, usual = max(below, above), float(self.population.typical.line(at)[0])
         if not passed:
-            return f"{share(filled, len(line), self.noun)} have a value", filled / len(line)
+            return f"{share(filled, total, self.noun)} have a value", filled / total
         beyond, extreme = feature.rising if below >= above else feature.falling
-        noun = self.noun if filled == len(line) else f"{self.noun} with a value"
+        noun = self.noun if filled == total else f"{self.noun} with a value"
         words = f"{beyond} {rank(passed, filled, noun)}"
-        if passed == filled - 1 and not min(below, above):
+        if equal == 1 and passed == filled - 1:
             words = f"the {extreme} of {filled:,} {noun}"
         typical = "mostly empty" if np.isnan(usual) else f"typical {feature.value(usual)}"
-        return f"{words} ({typical})", (filled - passed) / len(line)
+        return f"{words} ({typical})", (filled - passed) / total
 
     def single(self, pattern: Pattern, comparison: str) -> str:
         """A pattern on one feature. For a category its counts say all that the comparison does."""
@@ -71,11 +66,11 @@ class Wording:
         return _joined(list(parts.values()))
 
     def counts(self, pattern: Pattern, link: str = ",") -> str:
-        rows = share(pattern.rows, len(self.population), self.noun).replace("% of rows", "% of all rows")
-        return f"{pattern.known:,} of {self.known:,} known cases{link} {rows}"
+        rows = share(pattern.rows, self.population.rows, self.noun).replace("% of rows", "% of all rows")
+        return f"{pattern.known:,} of {self.population.known:,} known cases{link} {rows}"
 
     def clash(self, pattern: Pattern) -> str:
-        return f"each is common, but they come together in {share(pattern.rows, len(self.population), self.noun)}"
+        return f"each is common, but they come together in {share(pattern.rows, self.population.rows, self.noun)}"
 
     def _named(self, at: int, cell: float) -> str:
         return self.features[at].statement(cell, self._is_ranked(at, cell))
@@ -95,7 +90,7 @@ class Wording:
         """A number to be ranked, unlike a category, an empty cell, or one side of a column of 0 and 1."""
         if not isinstance(self.features[at], NumberFeature) or np.isnan(cell):
             return False
-        return cell not in (0, 1) or not is_binary(self.sample.line(at))
+        return cell not in (0, 1) or not self.population.distribution(at).binary
 
 
 def _joined(parts: list[str]) -> str:

@@ -64,12 +64,9 @@ def histogram(scores: NDArray[np.float64], known: NDArray[np.float64]) -> Histog
 
 
 def column_weights(explainer: Explainer, rows: Rows) -> list[Weight]:
-    """Each row has one vote, which it splits among the columns that raise its score."""
-    raising = explainer.contributions.by_column(rows).clip(0)
-    votes = (raising / raising.sum(1, keepdims=True).clip(1e-9)).sum(0)
-    names = [column.name for column in explainer.model.schema.columns]
-    heaviest = [at for at in np.argsort(-votes, kind="stable")[:MOST_COLUMNS] if votes[at] > 0.01 * votes.sum()]
-    return [Weight(names[at], votes[at] / votes.sum()) for at in heaviest]
+    votes, columns = explainer.contributions.votes(rows), explainer.model.schema.columns
+    heaviest = np.argsort(-votes, kind="stable")[:MOST_COLUMNS]
+    return [Weight(columns[at].name, votes[at]) for at in heaviest if votes[at] > 0.01]
 
 
 def shared_patterns(explainer: Explainer, rows: Rows) -> list[SharedPattern]:

@@ -1,5 +1,6 @@
 """A scan as one offline page. Every list and text in it is cut to a fixed length, which keeps it under 1 MB."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -36,7 +37,7 @@ class Scan(Protocol):
     def known_scores(self) -> NDArray[np.float64]: ...
 
 
-def write_report(result: Scan, path: str | Path) -> None:
+def write_report(result: Scan, path: str | Path, made_from: Iterable[Path]) -> None:
     pages = Environment(
         loader=PackageLoader(__package__, "templates"),
         autoescape=True,
@@ -53,7 +54,7 @@ def write_report(result: Scan, path: str | Path) -> None:
         patterns=shared_patterns(result.explainer, rows),
         rows=_top_rows(result),
     )
-    with atomic_path(path) as temporary:
+    with atomic_path(path, made_from) as temporary:
         temporary.write_text(page, encoding="utf-8")
 
 

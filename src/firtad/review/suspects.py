@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from firtad.review.keys import key_of, keys_of
 from firtad.tables.cells.text import normalise, spell
+from firtad.tables.columns.ids import exact_key, id_keys
 from firtad.tables.columns.naming import NEAREST, REASONS
 from firtad.tables.source import Source
 from firtad.triage.result import ScanResult
@@ -23,7 +23,7 @@ class Cell(NamedTuple):
     weight: float  # the column's contribution to the score
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     number: int  # among the table's data rows, from 1
     values: dict[str, str]
 
@@ -38,11 +38,11 @@ class Suspect(NamedTuple):
     nearest: str
     cells: list[Cell]  # the weightiest first
     row_count: int  # of the whole table's rows with this id
-    rows: list[Row]  # the first of those
+    rows: list[TableRow]  # the first of those
 
     @property
     def key(self) -> str:
-        return key_of(self.id)
+        return exact_key(self.id)
 
     def as_json(self) -> dict[str, Any]:
         rows = [{"number": row.number, "values": [row.values[cell.column] for cell in self.cells]} for row in self.rows]
@@ -51,7 +51,7 @@ class Suspect(NamedTuple):
 
 def first_places(result: ScanResult) -> dict[str, int]:
     """Where the list first has each id. Rows without an id are left out, since a verdict could not name them."""
-    keys = keys_of(result.frame[result.id])
+    keys = id_keys(result.frame[result.id])
     return {keys[at]: at for at in keys.arg_unique() if normalise(keys[at])}
 
 
@@ -78,16 +78,18 @@ def suspects_of(result: ScanResult, source: Source, most: int) -> list[Suspect]:
     return suspects
 
 
-def _rows_with(wanted: Collection[str], id_column: str, source: Source) -> tuple[Counter[str], dict[str, list[Row]]]:
+def _rows_with(
+    wanted: Collection[str], id_column: str, source: Source
+) -> tuple[Counter[str], dict[str, list[TableRow]]]:
     """How many rows each id has, and the first of them, from one pass that holds a batch at a time."""
-    counts, rows, start = Counter[str](), defaultdict[str, list[Row]](list), 1
+    counts, rows, start = Counter[str](), defaultdict[str, list[TableRow]](list), 1
     for batch in source.batches():
-        keys = keys_of(batch[id_column])
+        keys = id_keys(batch[id_column])
         found = keys.is_in(list(wanted)).arg_true()
         for at, key in zip(found, keys[found], strict=True):
             counts[key] += 1
             if counts[key] <= SHOWN_ROWS:
                 values = {column: spell(value) for column, value in batch.row(at, named=True).items()}
-                rows[key].append(Row(start + at, values))
+                rows[key].append(TableRow(start + at, values))
         start += len(batch)
     return counts, rows

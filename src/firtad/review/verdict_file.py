@@ -1,7 +1,7 @@
 """The file that a review keeps its verdicts in. Other reviews, and people, may write to it meanwhile."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -10,12 +10,13 @@ import polars as pl
 from filelock import FileLock, Timeout
 
 from firtad.errors import FirtadError
-from firtad.review.keys import key_of, keys_of
 from firtad.tables.cells.text import find_column, fold, spell
+from firtad.tables.columns.ids import exact_key, id_keys
 from firtad.tables.columns.naming import VERDICT, names_in_list
 from firtad.tables.files.formats import format_of
 from firtad.tables.files.writing import write_table
-from firtad.triage.verdicts import WORDS, id_column, sheets_of, verdict_tables
+from firtad.tables.files.xlsx_reading import sheets_of
+from firtad.triage.verdicts import WORDS, id_column, verdict_tables
 
 LOCK_SECONDS = 3.0
 
@@ -32,8 +33,8 @@ class Entry(NamedTuple):
 class VerdictFile:
     """A new file gets two columns. A list that a scan wrote keeps its own, and has its verdicts filled in."""
 
-    def __init__(self, path: Path, id: str) -> None:
-        self.path, self._id = path, id
+    def __init__(self, path: Path, id: str, made_from: Sequence[Path] = ()) -> None:
+        self.path, self._id, self._made_from = path, id, made_from
         self._read()
 
     def exists(self) -> bool:
@@ -73,7 +74,7 @@ class VerdictFile:
     def _lines(self, frame: pl.DataFrame, id: str) -> dict[int, str]:
         """The position and the verdict of each line with this id."""
         ids, words = self._columns(frame)
-        return {at: fold(spell(words[at])) for at in (keys_of(ids) == key_of(id)).arg_true()}
+        return {at: fold(spell(words[at])) for at in (id_keys(ids) == exact_key(id)).arg_true()}
 
     def _columns(self, frame: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
         words = frame[find_column(VERDICT, frame.columns)].cast(pl.String)
@@ -102,7 +103,9 @@ class VerdictFile:
 
     def _write(self, frame: pl.DataFrame) -> None:
         ids, words = self._columns(frame)
-        write_table(frame, self.path, choices={words.name: list(WORDS)}, keep_text=[ids.name])
+        write_table(
+            frame, self.path, choices={words.name: list(WORDS)}, keep_text=[ids.name], made_from=self._made_from
+        )
 
     def _read(self) -> pl.DataFrame:
         kind = format_of(self.path)

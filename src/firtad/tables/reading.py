@@ -12,7 +12,7 @@ from firtad.errors import EmptyTable, FirtadError
 from firtad.tables.files.delimited import read_delimited
 from firtad.tables.files.formats import format_of
 from firtad.tables.files.jsonlines import read_json_lines
-from firtad.tables.files.limits import Tally
+from firtad.tables.files.limits import RunningSize
 from firtad.tables.files.parquet import read_parquet
 from firtad.tables.files.textfile import open_text
 from firtad.tables.files.xlsx_reading import read_workbook
@@ -35,10 +35,10 @@ def read_batches(path: str | Path, *, encoding: str | None = None, sheet: str | 
 
 
 def _batches(path: Path, encoding: str | None, sheet: str | None, *, whole: bool) -> Iterator[Table]:
-    notes, tally = list[str](), Tally(path, whole=whole)
+    notes, size = list[str](), RunningSize(path, whole=whole)
     with readable(path):
         for frame in _frames(path, encoding, sheet, notes, whole):
-            tally.add(frame)
+            size.add(frame)
             yield Table(frame, notes.copy())
             notes.clear()
 

@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from firtad.tables.cells.hashes import Hashes
@@ -61,8 +60,8 @@ class Sample(Generic[Part]):
         self._parts: list[Part] = []
         self._draws, self._limit = np.zeros(0, np.uint64), np.uint64(2**64 - 1)
 
-    def add(self, part: Part, draws: Hashes) -> None:
-        chosen = np.flatnonzero(draws <= self._limit)
+    def add(self, part: Part, draws: Hashes, among: NDArray[np.bool_] | bool = True) -> None:
+        chosen = np.flatnonzero((draws <= self._limit) & among)
         self._parts.append(part[chosen])
         self._draws = np.concatenate([self._draws, draws[chosen]])
         if len(self._draws) > 2 * self._size:
@@ -74,15 +73,3 @@ class Sample(Generic[Part]):
         if len(chosen) == self._size:
             self._limit = self._draws[-1]
         return self._parts[0]
-
-
-def thinned_counters(sample: pl.DataFrame, rows: int) -> list[str]:
-    """Row counters, which a sample hides by leaving gaps: all distinct, and as dense as consecutive numbers."""
-    counters = []
-    for column in sample if len(sample) < rows else []:
-        if column.dtype.is_numeric() or column.dtype == pl.String:
-            values = column.cast(pl.Float64, strict=False).to_numpy()
-            values = np.sort(values[np.isfinite(values)])
-            if len(values) > len(sample) / 2 and (values % 1 == 0).all() and np.diff(values).all():
-                counters += [column.name] if np.median(np.diff(values)) <= 2 * rows / len(sample) else []
-    return counters

@@ -9,7 +9,7 @@ import numpy as np
 
 from firtad.errors import FirtadError
 from firtad.features.base import Feature
-from firtad.features.catalogue import feature_from_json, feature_to_json, features_from
+from firtad.features.catalogue import feature_from_json, feature_to_json, features_from, notes_on
 from firtad.features.category import CategoryFeature
 from firtad.features.number import NumberFeature
 from firtad.features.rows import LARGEST, Rows
@@ -18,7 +18,9 @@ from firtad.tables.cells.conventions import Written, shown_by, table_leads
 from firtad.tables.cells.frames import FEW_ROWS, Frame, as_frame, from_records
 from firtad.tables.cells.parsing import cell_at, read_cells, stray_rows, typed, typed_few, values_of
 from firtad.tables.cells.text import find_column, locate, quoted
+from firtad.tables.columns.clocks import facts_of, find_clocks
 from firtad.tables.columns.inference import examine_table
+from firtad.tables.columns.strays import Strays
 from firtad.tables.files.limits import check_width
 
 __all__ = ["BadCell", "Column", "Schema", "infer_schema"]
@@ -34,9 +36,9 @@ class BadCell(NamedTuple):
 @dataclass(frozen=True)
 class Schema:
     columns: tuple[Column, ...]
-    features: tuple[Feature, ...]  # in the order of the lines of Rows: numbers, then categories
+    features: tuple[Feature, ...]  # as the lines of Rows: numbers, then categories, in an order of their own
     named: bool = True  # False after a fit on an array: columns are then matched by position
-    notes: tuple[str, ...] = ()  # on how the training table's cells were read
+    notes: tuple[str, ...] = ()  # on how the training table's cells were read; they quote cells, so no model keeps them
 
     @cached_property
     def inputs(self) -> tuple[Column, ...]:
@@ -51,8 +53,9 @@ class Schema:
     def categories(self) -> tuple[CategoryFeature, ...]:
         return tuple(feature for feature in self.features if isinstance(feature, CategoryFeature))
 
-    def rows(self, frame: Any) -> Rows:
-        return self._rows(as_frame(frame))
+    def rows(self, frame: Any, strays: Strays | None = None) -> Rows:
+        """`strays` counts the cells that cannot be read."""
+        return self._rows(as_frame(frame), strays)
 
     def records(self, records: Sequence[Mapping[str, Any]]) -> Rows:
         return self._rows(from_records(records)) if records else self._blank(0)
@@ -80,6 +83,15 @@ class Schema:
         shown = {item.column.name: shown_by(item, leads) for item in written}
         return replace(self, columns=tuple(shown.get(column.name) or column for column in self.columns))
 
+    def without(self, reasons: Mapping[str, str]) -> Self:
+        """With these columns left out, each for the reason given."""
+        columns = tuple(Column(c.name, "unused", reasons[c.name]) if c.name in reasons else c for c in self.columns)
+        features = tuple(feature for feature in self.features if reasons.keys().isdisjoint(feature.columns))
+        if not features:
+            why = "; ".join(f"{quoted(column.name)}: {column.why}" for column in columns[:8])
+            raise FirtadError(f"No column is left to learn from ({why}). Add columns that describe the rows.")
+        return replace(self, columns=columns, features=features)
+
     def drift(self, rows: Rows) -> list[str]:
         notes = (feature.drift(rows.line(at)) for at, feature in enumerate(self.features) if len(rows))
         return list(dict.fromkeys(note for group in notes for note in group))
@@ -89,13 +101,12 @@ class Schema:
             "columns": [asdict(column) for column in self.columns],
             "features": [feature_to_json(feature) for feature in self.features],
             "named": self.named,
-            "notes": list(self.notes),
         }
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
         columns = tuple(Column(**fields) for fields in data["columns"])
-        return cls(columns, tuple(map(feature_from_json, data["features"])), data["named"], tuple(data["notes"]))
+        return cls(columns, tuple(map(feature_from_json, data["features"])), data["named"])
 
     @cached_property
     def _steps(self) -> list[tuple[list[int], set[str]]]:
@@ -126,13 +137,18 @@ class Schema:
             np.empty((len(self.numbers), height), np.float32), np.empty((len(self.categories), height), np.int16)
         )
 
-    def _rows(self, frame: Frame) -> Rows:
+    def _rows(self, frame: Frame, strays: Strays | None = None) -> Rows:
         rows, held = self._blank(frame.height), dict[str, Any]()
         lines = [*rows.numbers, *rows.codes]
-        lists = frame.lists() if frame.height <= FEW_ROWS else None
+        lists = frame.lists() if frame.height <= FEW_ROWS and strays is None else None
         with np.errstate(over="ignore"):
             for column, at, (ready, needed) in zip(self.inputs, self._positions(frame), self._steps, strict=True):
-                held[column.name] = typed(column, frame.cells(at)) if lists is None else typed_few(column, lists[at])
+                if lists is None:
+                    held[column.name] = typed(column, cells := frame.cells(at))
+                    if strays is not None:
+                        strays.add(column, cells, held[column.name])
+                else:
+                    held[column.name] = typed_few(column, lists[at])
                 for line in ready:
                     feature = self.features[line]
                     lines[line][:] = feature.compute(*[held[name] for name in feature.columns])
@@ -142,32 +158,45 @@ class Schema:
 
 
 def infer_schema(
-    frame: Any, *, ignore: Iterable[Any] = (), category: Iterable[Any] = (), set_aside: Iterable[Column] = ()
+    frame: Any,
+    *,
+    ignore: Iterable[Any] = (),
+    category: Iterable[Any] = (),
+    keep: Iterable[Any] = (),
+    set_aside: Iterable[Column] = (),
 ) -> Schema:
-    """Give each column a role. `ignore` and `category` hold names, or positions for an array.
+    """Give each column a role. `ignore`, `category` and `keep` hold names, or positions for an array.
 
-    `set_aside` holds columns that are no features and whose role the caller has settled, such as the id.
+    A column in `keep` is not taken for a clock, nor any of its values for a placeholder. `set_aside` holds columns
+    that are no features and whose role the caller has settled, such as the id.
     """
     source = as_frame(frame)
     _check_shape(source)
-    aside = {name: Column(name, "unused", "ignored on request") for name in _chosen(ignore, source)}
+    aside = {name: Column(name, "unused", "ignored on request") for name in chosen_columns(ignore, source)}
     aside |= {column.name: column for column in set_aside}
-    columns, features, notes = dict[str, Column](), dict[str, list[Feature]](), dict[str, list[str]]()
-    for examined in examine_table(source, aside, _chosen(category, source)):
+    categories, kept = chosen_columns(category, source), chosen_columns(keep, source)
+    facts, keys, features, notes = {}, {}, {}, {}
+    for examined in examine_table(source, aside, categories):
         name = examined.column.name
-        columns[name], features[name], notes[name] = examined.column, features_from(examined), examined.notes
-        if examined.column.role == "date" and not features[name]:
-            columns[name], notes[name] = Column(name, "unused", "dates that show no daily or weekly cycle"), []
-    found = [feature for name in source.names for feature in features[name]]
-    if not found:
-        reasons = "; ".join(f"{quoted(name)}: {columns[name].why}" for name in source.names[:8])
-        raise FirtadError(f"No column is left to learn from ({reasons}). Add columns that describe the rows.")
+        facts[name], keys[name] = facts_of(examined), examined.sort_key()
+        features[name] = features_from(examined, as_written=name in kept)
+        notes[name] = examined.notes + notes_on(features[name])
+    left_out = {
+        name: "dates that show no daily or weekly cycle"
+        for name in source.names
+        if facts[name].column.role == "date" and not features[name]
+    }
+    clocks = {name: how for name, how in find_clocks(source, facts.values()).items() if name not in kept | categories}
+    for name, how in clocks.items():
+        left_out[name] = "a position in time"
+        notes[name] = [f"Column {quoted(name)} is left out as a position in time: {how}. To use it, name it in --keep."]
+    ordered = [feature for name in sorted(keys, key=keys.__getitem__) for feature in features[name]]
     return Schema(
-        tuple(columns[name] for name in source.names),
-        tuple(sorted(found, key=lambda feature: isinstance(feature, CategoryFeature))),
+        tuple(facts[name].column for name in source.names),
+        tuple(sorted(ordered, key=lambda feature: isinstance(feature, CategoryFeature))),
         source.named,
-        tuple(note for name in source.names for note in notes[name]),
-    )
+        tuple(note for name in source.names if name in clocks or name not in left_out for note in notes[name]),
+    ).without(left_out)
 
 
 def _check_shape(frame: Frame) -> None:
@@ -180,6 +209,6 @@ def _check_shape(frame: Frame) -> None:
         raise FirtadError("The table has only one row (1 sample), so there is nothing to compare it with.")
 
 
-def _chosen(names: Iterable[Any], frame: Frame) -> set[str]:
+def chosen_columns(names: Iterable[Any], frame: Frame) -> set[str]:
     names = [names] if isinstance(names, str) else names
     return {find_column(name if frame.named or isinstance(name, str) else f"x{name}", frame.names) for name in names}

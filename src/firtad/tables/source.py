@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from firtad.tables.cells.forks import check_polars_runs
 from firtad.tables.cells.frames import Cells, Coded, as_frame
 from firtad.tables.cells.text import find_column, spell
 from firtad.tables.reading import read_batches
@@ -30,6 +31,7 @@ class Source:
     """A path, or a frame of any library."""
 
     def __init__(self, table: Any, *, encoding: str | None = None, sheet: str | None = None) -> None:
+        check_polars_runs()
         self.path = Path(table) if isinstance(table, str | os.PathLike) else None
         self.notes: list[str] = []
         self._encoding, self._sheet = encoding, sheet

@@ -1,8 +1,7 @@
 """Whether each row is a known anomaly, cleared or unknown, from ids, a label column and verdicts."""
 
-import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,72 +9,88 @@ import polars as pl
 from numpy.typing import NDArray
 
 from firtad.errors import FirtadError
-from firtad.tables.cells.text import listed, normalise, quoted
-from firtad.tables.columns.ids import id_keys, match_ids, read_ids
+from firtad.tables.cells.text import listed, normalise
+from firtad.tables.columns.ids import exact_key, id_keys, match_ids
 from firtad.tables.columns.labels import known_mask
 from firtad.tables.source import Source, column_named
+from firtad.triage.known import KnownCases, read_known
 from firtad.triage.trust import Share
 from firtad.triage.verdicts import Verdict, read_verdicts
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """All that the user has said about the rows."""
+    """All that the user has said about the rows. Its ids count once they are `matched` with the table's."""
 
     id: str | None
     label: str | None
-    known_ids: list[Any]
+    cases: KnownCases
     known_labels: pl.Series  # the values of the label column that mark an anomaly
     verdicts: dict[str, Verdict]
     notes: list[str]
+    given: dict[str, bool] = field(default_factory=dict)  # for the table's ids in `cases`: whether it is an anomaly
+    judged: dict[str, bool] = field(default_factory=dict)  # the same for those with a verdict
 
     @classmethod
     def gather(
         cls, source: Source, id: str | None, known: Any, label: str | None, anomaly: Any, verdicts: list[Any]
     ) -> Self:
         _check_together(id, known, label, anomaly, verdicts)
-        ids = _known_ids(known, id) if id is not None and known is not None else []
+        cases = read_known(known, id) if id is not None and known is not None else KnownCases([], [], [])
+        verdicts = verdicts if cases.listed is None else [cases.listed, *verdicts]
         judged, notes = read_verdicts(verdicts, id) if id is not None else ({}, [])
-        notes += ["The list of known ids is empty."] if known is not None and not ids else []
+        is_empty = known is not None and not cases.anomalies and not cases.notes
+        notes += ["The list of known ids is empty."] if is_empty else cases.notes
         labels = pl.Series()
         if label is not None:
-            labels = pl.concat(column_named(batch, label).unique() for batch in source.batches()).unique()
-            labels = labels.filter(known_mask(labels, anomaly))
-        return cls(id, label, ids, labels, judged, notes)
+            counts = pl.concat(column_named(batch, label).alias("label").value_counts() for batch in source.batches())
+            labels, rows = counts.group_by("label").sum()
+            labels = labels.filter(known_mask(labels, anomaly, rows.to_numpy().astype(int)))
+        return cls(id, label, cases, labels, judged, notes)
+
+    def may_concern(self, frame: pl.DataFrame) -> NDArray[np.bool_]:
+        """The rows that the evidence names, and those that it would name but for their letter case."""
+        named = [*self.cases.anomalies, *self.cases.cleared, *self.verdicts]
+        if self.id is None or not named:
+            return self._labelled(frame)
+        return self._labelled(frame) | _among(id_keys(column_named(frame, self.id), folded=True), map(normalise, named))
+
+    def matched(self, frame: pl.DataFrame) -> Self:
+        """`frame` holds every row that it may concern, and some or all of the others."""
+        if self.id is None:
+            return self
+        ids, cases, verdicts = column_named(frame, self.id), self.cases, list(self.verdicts.values())
+        named = [*cases.anomalies, *cases.cleared]
+        first = match_ids(ids, named, claimed=set(map(exact_key, named)) if cases.cleared else ())
+        later = match_ids(ids, [verdict.id for verdict in verdicts], "reviewed", self.verdicts)
+        given = {key: at < len(cases.anomalies) for at, key in enumerate(first.found) if key}
+        judged = {key: verdict.anomaly for key, verdict in zip(later.found, verdicts, strict=True) if key}
+        evidence = replace(self, given=given, judged=judged, notes=[*self.notes, *first.notes, *later.notes])
+        marks = evidence.marks(frame)
+        if overruled := sorted(marks.filter("given", "cleared")["key"]):
+            evidence.notes.append(f"A verdict of 'normal' overrules the known anomalies {listed(overruled, 5)}.")
+        return evidence
+
+    def keys(self, frame: pl.DataFrame) -> pl.Series:
+        return pl.repeat("", len(frame), eager=True) if self.id is None else id_keys(column_named(frame, self.id))
 
     def marks(self, frame: pl.DataFrame) -> pl.DataFrame:
         """For each row: its id's `key`, and whether it was `given` as known, is `known` now, or is `cleared`."""
-        keys = pl.repeat("", len(frame), eager=True) if self.id is None else id_keys(column_named(frame, self.id))
-        given = _among(keys, map(normalise, self.known_ids))
-        if self.label is not None:
-            given = column_named(frame, self.label).is_in(self.known_labels.implode()).fill_null(False).to_numpy()
-        confirmed = _among(keys, (key for key, verdict in self.verdicts.items() if verdict.anomaly))
-        cleared = _among(keys, (key for key, verdict in self.verdicts.items() if not verdict.anomaly))
+        keys, latest = self.keys(frame), self.given | self.judged
+        given = self._labelled(frame) | _among(keys, (key for key, anomaly in self.given.items() if anomaly))
+        confirmed = _among(keys, (key for key, anomaly in latest.items() if anomaly))
+        cleared = _among(keys, (key for key, anomaly in latest.items() if not anomaly))
         return pl.DataFrame({"key": keys, "given": given, "known": given & ~cleared | confirmed, "cleared": cleared})
-
-    def remarks(self, frame: pl.DataFrame, marks: pl.DataFrame) -> list[str]:
-        """`frame` holds every known and reviewed row, and some or all of the others."""
-        if self.id is None:
-            return self.notes
-        ids, notes = column_named(frame, self.id), self.notes.copy()
-        notes += match_ids(ids, self.known_ids).notes
-        notes += match_ids(ids, [verdict.id for verdict in self.verdicts.values()], "reviewed").notes
-        if len(overruled := ids.filter(marks["given"] & marks["cleared"])):
-            notes.append(f"A verdict of 'normal' overrules the known anomalies {listed(overruled.to_list(), 5)}.")
-        blank = marks["key"] == ""
-        if blank.any():
-            notes.append(f"Some rows have no {quoted(self.id)}, so no verdict can be given on them.")
-        if len(repeated := ids.filter(marks["key"].is_duplicated() & ~blank)):
-            notes.append(
-                f"Some values of {quoted(self.id)} are repeated, such as {quoted(repeated[0])}. "
-                "A verdict counts for every row with its id."
-            )
-        return notes
 
     def observed(self, marks: pl.DataFrame) -> Share | None:
         """Anomalies among the reviewed ids. Those that were known beforehand were never listed, and do not count."""
-        reviewed = marks.filter(~pl.col("given"), pl.col("known") | pl.col("cleared")).unique("key")
+        reviewed = marks.filter(~marks["given"].to_numpy() & _among(marks["key"], self.judged)).unique("key")
         return Share(int(reviewed["known"].sum()), len(reviewed)) if len(reviewed) else None
+
+    def _labelled(self, frame: pl.DataFrame) -> NDArray[np.bool_]:
+        if self.label is None:
+            return np.zeros(len(frame), bool)
+        return column_named(frame, self.label).is_in(self.known_labels.implode()).fill_null(False).to_numpy()
 
 
 def _check_together(id: str | None, known: Any, label: str | None, anomaly: Any, verdicts: list[Any]) -> None:
@@ -88,19 +103,6 @@ def _check_together(id: str | None, known: Any, label: str | None, anomaly: Any,
             f"{'--verdicts' if known is None else '--known'} needs --id, since row numbers change between exports. "
             "Name the table's id column with --id."
         )
-
-
-def _known_ids(known: Any, id: str) -> list[Any]:
-    if isinstance(known, str | os.PathLike):
-        return read_ids(os.fspath(known), id)
-    if hasattr(known, "columns"):
-        known = column_named(pl.concat(Source(known).batches()), id)
-    if not isinstance(known, Iterable):
-        raise FirtadError(f"`known` must be a list of ids or the path of a file, not {quoted(known)}.")
-    ids = known.to_pylist() if hasattr(known, "to_pylist") else list(known)
-    if any(isinstance(value, bool | np.bool_) for value in ids):
-        raise FirtadError("`known` takes ids, not a mask. Give the ids, or name a column of labels with `label`.")
-    return ids
 
 
 def _among(keys: pl.Series, wanted: Iterable[str]) -> NDArray[np.bool_]:

@@ -1,18 +1,29 @@
 """What an output may not replace."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from firtad.errors import FirtadError
-from firtad.tables.files.formats import known_format
+from firtad.model.heading import is_model
+from firtad.tables.files.atomic import check_replaceable
+from firtad.tables.files.formats import format_of, known_format
+from firtad.tables.files.xlsx_reading import sheets_of
+from firtad.tables.reading import read_batches
 from firtad.triage.verdicts import holds_verdicts
 
+Kind = Literal["list", "model", "report", "export"]
 
-def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
-    check_paths(outputs, inputs)
-    for path in outputs:
+
+def check_outputs(outputs: Sequence[tuple[Path, Kind]], inputs: Sequence[Path]) -> None:
+    """An output may replace only an earlier output of its own kind, and none that holds verdicts."""
+    check_paths([path for path, _ in outputs], inputs)
+    for path, kind in outputs:
         _spare_verdicts(path)
+        _check_name(path, kind)
+        check_replaceable(path, *_OURS[kind])
 
 
 def check_paths(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
@@ -51,3 +62,31 @@ def _spare_verdicts(path: Path) -> None:
             f"{path} holds filled-in verdicts, which writing would destroy. Choose another name. "
             f"To learn from them, add --verdicts {path}."
         )
+
+
+def _check_name(path: Path, kind: Kind) -> None:
+    if kind == "list":
+        format_of(path)
+    elif kind == "report" and path.suffix.lower() not in (".html", ".htm"):
+        raise FirtadError(f"A report is a web page, so its name must end in .html. Try {path.stem}.html.")
+    elif known_format(path):
+        suffix = "firtad" if kind == "model" else "onnx"
+        raise FirtadError(f"{path} is named like a table, but would hold a model. Try {path.stem}.{suffix}.")
+
+
+def _is_list(path: Path) -> bool:
+    """More sheets in a workbook are the user's own work."""
+    return len(sheets_of(path)) == 1 and {"score", "p_value", "flagged"} <= set(next(read_batches(path)).frame.columns)
+
+
+def _holds(mark: bytes, within: int, path: Path) -> bool:
+    with path.open("rb") as file:
+        return mark in file.read(within)
+
+
+_OURS: dict[Kind, tuple[str, Callable[[Path], bool]]] = {
+    "list": ("a list or a file of scores", _is_list),
+    "model": ("a model", is_model),
+    "report": ("a report", partial(_holds, b"<title>Anomaly scan of ", 1000)),
+    "export": ("an ONNX export", partial(_holds, b"\x12\x06firtad", 20)),  # the producer's name
+}

@@ -44,7 +44,7 @@ class ScanResult:
     rows: Rows  # the listed rows as the model reads them
     scores: NDArray[np.float64]  # of a random sample of the unknown rows
     known_scores: NDArray[np.float64]  # by the model that trained on them, so they flatter it
-    inputs: tuple[Path, ...]  # the files that were read, which no output replaces
+    inputs: tuple[Path, ...]  # the files that were read, which no output replaces or is more open than
 
     def summary(self) -> list[str]:
         counts, unusual = self.counts, int((self.frame["kind"] == "unusual").sum())
@@ -63,18 +63,20 @@ class ScanResult:
 
     def write(self, path: str | Path) -> None:
         """The list, in the format of the path's extension."""
-        check_outputs([Path(path)], self.inputs)
-        write_table(self.frame, path, choices={VERDICT: list(WORDS)}, keep_text=[self.id, NEAREST])
+        check_outputs([(Path(path), "list")], self.inputs)
+        write_table(
+            self.frame, path, choices={VERDICT: list(WORDS)}, keep_text=[self.id, NEAREST], made_from=self.inputs
+        )
 
     def write_report(self, path: str | Path) -> None:
         from firtad.report.page import write_report  # Jinja is imported only when it is needed
 
-        check_outputs([Path(path)], self.inputs)
-        write_report(self, path)
+        check_outputs([(Path(path), "report")], self.inputs)
+        write_report(self, path, self.inputs)
 
     def save_model(self, path: str | Path) -> None:
-        check_outputs([Path(path)], self.inputs)
-        save_model(self.model, path)
+        check_outputs([(Path(path), "model")], self.inputs)
+        save_model(self.model, path, self.inputs)
 
     def __repr__(self) -> str:
         return "\n".join([str(self.frame), *self.summary(), *self.trust.sentences(), *self.notes])

@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 
 from firtad.errors import FirtadError
 from firtad.progress import Progress
-from firtad.tables.cells.hashes import row_hashes
+from firtad.tables.cells.hashes import cell_hashes, row_hashes
+from firtad.tables.cells.text import quoted
+from firtad.tables.census import Census
 from firtad.tables.sampling import Drawer, Sample
 from firtad.tables.source import Source, held_rows
 from firtad.triage.evidence import Evidence
@@ -43,29 +45,113 @@ class Marked:
         return cls(pl.concat(frames), pl.concat(marks))
 
 
-def marked_batches(source: Source, evidence: Evidence) -> Iterator[Marked]:
+@dataclass(frozen=True)
+class Survey:
+    """What a first pass over a table finds."""
+
+    source: Source
+    evidence: Evidence  # matched with the table's ids
+    sample: Marked  # in an order of its own
+    census: Census
+    ids_suffice: bool  # to tell the rows apart
+    notes: list[str]
+
+    @property
+    def whole(self) -> bool:
+        return len(self.sample) == self.census.height
+
+    def batches(self) -> Iterator[Marked]:
+        """Every row of the table."""
+        if self.whole:
+            yield self.sample
+            return
+        for batch in _numbered(self.source):
+            yield _marked(batch, self.evidence, self.ids_suffice)
+
+
+def survey(source: Source, evidence: Evidence, progress: Progress) -> Survey:
+    """Rows are drawn by their ids, so that a table gives one sample in any format. Failing that, by their content."""
+    ids, held, census = _Ids(evidence), list[Marked](), Census()
+    batches = ids.watch(_numbered(source), progress)
+    for batch in batches:
+        held.append(batch)
+        if sum(map(len, held)) > held_rows(batch.frame.width):
+            by_id = ids.suffice
+            held = _thinned(_counted(chain(_emptied(held), batches), census), evidence, by_id)
+            if by_id and not ids.suffice:
+                held = _thinned(_numbered(source), evidence, by_id=False)
+    sample = Marked.concat(held)
+    census.height = census.height or len(sample)
+    evidence = evidence.matched(sample.frame)
+    sample = _marked(sample, evidence, ids.suffice)
+    sample = sample[sample.marks.select(pl.arg_sort_by(IDENTITY)).to_series()]
+    return Survey(source, evidence, sample, census, ids.suffice, [*evidence.notes, *ids.notes()])
+
+
+class _Ids:
+    """Looks out for rows that have no id, or share one."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence, self._blank, self._repeated = evidence, False, list[str]()
+
+    @property
+    def suffice(self) -> bool:
+        return self._evidence.id is not None and not self._blank and not self._repeated
+
+    def watch(self, batches: Iterable[Marked], progress: Progress) -> Iterator[Marked]:
+        drawer, rows = Drawer(), 0
+        for batch in batches:
+            if self._evidence.id is not None:
+                keys = self._evidence.keys(batch.frame)
+                again = keys.filter((drawer.earlier_copies(cell_hashes(keys)) > 0) & (keys != "").to_numpy())
+                self._blank |= bool((keys == "").any())
+                self._repeated = sorted([*self._repeated, *again.sort().head(1)])[:1]
+            progress("Reading", rows := rows + len(batch), None)
+            yield batch
+
+    def notes(self) -> list[str]:
+        name = quoted(self._evidence.id)
+        return [f"Some rows have no {name}, so no verdict can be given on them."] * self._blank + [
+            f"Some values of {name} are repeated, such as {quoted(key)}. A verdict counts for every row with its id."
+            for key in self._repeated
+        ]
+
+
+def _numbered(source: Source) -> Iterator[Marked]:
     first = 1
     for frame in source.batches():
         if not frame.width:
             raise FirtadError("The table has no columns.")
-        row, content = pl.int_range(first, first + len(frame), eager=True), pl.Series(row_hashes(frame))
-        yield Marked(frame, evidence.marks(frame).with_columns(row=row, content=content))
+        yield Marked(frame, pl.int_range(first, first + len(frame), eager=True).alias("row").to_frame())
         first += len(frame)
 
 
-def draw_sample(source: Source, evidence: Evidence, progress: Progress) -> tuple[Marked, int]:
-    """The sample in an order of its own, and the number of rows in the table."""
-    batches, held, rows = marked_batches(source, evidence), list[Marked](), 0
+def _marked(batch: Marked, evidence: Evidence, ids_suffice: bool) -> Marked:
+    content = np.zeros(len(batch), np.uint64) if ids_suffice else row_hashes(batch.frame)
+    marks = evidence.marks(batch.frame).with_columns(row=batch.marks["row"], content=pl.Series(content))
+    return Marked(batch.frame, marks)
+
+
+def _emptied(batches: list[Marked]) -> Iterator[Marked]:
+    """So that each is freed once it is sampled."""
+    while batches:
+        yield batches.pop(0)
+
+
+def _counted(batches: Iterable[Marked], census: Census) -> Iterator[Marked]:
     for batch in batches:
-        held.append(batch)
-        progress("Reading", rows := rows + len(batch), None)
-        if rows > (most := held_rows(batch.frame.width)):
-            judged, others, drawer, rows = list[Marked](), Sample(most // 4, Marked.concat), Drawer(), 0
-            for part in chain(held, batches):
-                judged.append(part[part.where(~UNKNOWN)])
-                unknown = part[part.where(UNKNOWN)]
-                others.add(unknown, drawer.draws(unknown.marks["content"].to_numpy()))
-                progress("Reading", rows := rows + len(part), None)
-            held = [*judged, others.rows()]
-    sample = Marked.concat(held)
-    return sample[sample.marks.select(pl.arg_sort_by(IDENTITY)).to_series()], rows
+        census.add(batch.frame)
+        yield batch
+
+
+def _thinned(batches: Iterable[Marked], evidence: Evidence, by_id: bool) -> list[Marked]:
+    """Every row that the evidence may concern, and a sample of the others."""
+    named, others, drawer = list[Marked](), None, Drawer()
+    for batch in batches:
+        others = others or Sample(held_rows(batch.frame.width) // 4, Marked.concat)
+        concerned = evidence.may_concern(batch.frame)
+        draws = cell_hashes(evidence.keys(batch.frame)) if by_id else drawer.draws(row_hashes(batch.frame))
+        named.append(batch[np.flatnonzero(concerned)])
+        others.add(batch, draws, among=~concerned)
+    assert others is not None
+    return [*named, others.rows()]

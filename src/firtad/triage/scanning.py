@@ -1,7 +1,7 @@
 """The main job: learn from the known anomalies, and list the rows to look at next."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral, Real
@@ -12,25 +12,24 @@ import polars as pl
 
 from firtad.errors import FirtadError
 from firtad.features.rows import Rows
-from firtad.fitting.fit import fit_model
+from firtad.fitting.fit import Fit
 from firtad.model.devices import device_named
 from firtad.model.fitted import Model
 from firtad.model.threads import threads
 from firtad.progress import Progress, silent
 from firtad.reasons.explainer import Explainer
-from firtad.settings import ALERT_RATE, EXPLORE, TOP, Settings, checked_seed, settings_for
+from firtad.settings import ALERT_RATE, EXPLORE, TOP, checked_seed, settings_for
 from firtad.tables.cells.text import find_column, quoted
 from firtad.tables.columns.naming import ROW, names_in_list
-from firtad.tables.sampling import thinned_counters
-from firtad.tables.schema import Column, Schema, infer_schema
+from firtad.tables.columns.strays import Strays
 from firtad.tables.source import Source
 from firtad.triage.evidence import Evidence
-from firtad.triage.giveaways import giveaway_notes
+from firtad.triage.learning import Learning
 from firtad.triage.listing import explained, list_frame
+from firtad.triage.preparing import Prepared, prepare
 from firtad.triage.ranking import contenders, list_order, with_assessment
 from firtad.triage.result import Counts, ScanResult
-from firtad.triage.sampling import UNKNOWN, Marked, draw_sample, marked_batches
-from firtad.triage.trust import Trust, estimate_trust
+from firtad.triage.sampling import UNKNOWN, Marked, Survey, survey
 
 _CHARTED = 10_000
 
@@ -45,6 +44,7 @@ def scan(
     verdicts: Any = (),
     ignore: Sequence[str] = (),
     category: Sequence[str] = (),
+    keep: Sequence[str] = (),
     top: int | Literal["all"] = TOP,
     explore: float = EXPLORE,
     seed: int = 0,
@@ -69,9 +69,10 @@ def scan(
     progress("Reading", 0, None)
     evidence = Evidence.gather(source, id, known, label, anomaly, verdicts)
     inputs = [Path(item).absolute() for item in (source.path, known, *verdicts) if isinstance(item, str | os.PathLike)]
-    job = _Job(source, evidence, *draw_sample(source, evidence, progress), settings, seed, device, progress)
+    found = survey(source, evidence, progress)
+    job = _Job(found, partial(Fit, settings=settings, seed=seed, device=device), progress)
     with threads(n_jobs):
-        return job.run(job.schema(_as_list(ignore), _as_list(category)), top, explore, tuple(inputs))
+        return job.run(prepare(found, *map(_as_list, (ignore, category, keep))), top, explore, tuple(inputs))
 
 
 def _as_list(given: Any) -> list[Any]:
@@ -87,56 +88,33 @@ def _check_numbers(top: Any, explore: Any) -> None:
 
 @dataclass(frozen=True)
 class _Job:
-    source: Source
-    evidence: Evidence
-    sample: Marked
-    height: int  # of the whole table
-    settings: Settings
-    seed: int
-    device: str
+    survey: Survey
+    start: Callable[..., Fit]
     progress: Progress
 
-    @property
-    def whole(self) -> bool:
-        return len(self.sample) == self.height
-
-    def schema(self, ignore: list[str], category: list[str]) -> Schema:
-        frame = self.sample.frame
-        wanted = {find_column(name, frame.columns) for name in category}
-        counters = (name for name in thinned_counters(frame, self.height) if name not in wanted)
-        aside = [Column(name, "unused", "a row counter") for name in counters]
-        if self.evidence.label is not None:
-            aside.append(Column(find_column(self.evidence.label, frame.columns), "label", "the label"))
-        if self.evidence.id is not None:
-            aside.append(Column(find_column(self.evidence.id, frame.columns), "id", "the id"))
-        return infer_schema(frame, ignore=ignore, category=category, set_aside=aside)
-
-    def run(self, schema: Schema, top: int | str, explore: float, inputs: tuple[Path, ...]) -> ScanResult:
-        sample, evidence = self.sample, self.evidence
-        notes = [*self.source.notes, *schema.notes, *evidence.remarks(sample.frame, sample.marks)]
-        rows, known, unknown = schema.rows(sample.frame), sample.where(pl.col("known")), sample.where(UNKNOWN)
-        notes += giveaway_notes(schema, rows[sample.where(pl.col("given"))], rows[unknown])
-        model = self._fit("Learning", schema, rows, sample.marks["known"], sample.marks["cleared"])
-        length = self.height if isinstance(top, str) else min(int(top), self.height)
-        pool, flagged = self._contenders(model, rows, length)
+    def run(self, table: Prepared, top: int | str, explore: float, inputs: tuple[Path, ...]) -> ScanResult:
+        survey, sample, height = self.survey, self.survey.sample, self.survey.census.height
+        schema, rows, length = table.schema, table.rows, height if isinstance(top, str) else min(int(top), height)
+        model, trust = Learning(table, sample.marks, self.start, self.progress, length, height).run()
+        pool, flagged, strays = self._contenders(model, rows, length)
         positions, unusual = list_order(pool.marks, length, explore)
-        listed = pool[positions]
-        id = None if evidence.id is None else find_column(evidence.id, sample.frame.columns)
+        listed, known, unknown = pool[positions], sample.where(pl.col("known")), sample.where(UNKNOWN)
+        id = None if survey.evidence.id is None else find_column(survey.evidence.id, sample.frame.columns)
         names = names_in_list(sample.frame.columns, numbered=id is None)
-        explainer = Explainer(model, rows if self.whole else rows[unknown], rows[known], sampled=not self.whole)
+        explainer = Explainer(model, rows if survey.whole else rows[unknown], rows[known], sampled=not survey.whole)
         known_ids = (sample.marks["row"] if id is None else sample.frame[id])[known]
         listed_rows = schema.rows(listed.frame)
         reasons = explained(explainer, listed_rows, listed.frame, known_ids, self.progress)
-        counts = Counts(self.height, len(known), int(sample.marks["cleared"].sum()), flagged)
         scores, known_scores = (model.assess(rows[at[:: len(at) // _CHARTED + 1]]).score for at in (unknown, known))
+        notes = *survey.source.notes, *schema.notes, *strays.notes(), *survey.notes, *model.notes
         return ScanResult(
             frame=list_frame(listed, unusual, reasons, id, names),
             id=ROW if id is None else names[id],
             names=names,
-            title=self.source.path.name if self.source.path else "the table",
-            counts=counts,
-            trust=self._trust(model, rows, len(listed), counts),
-            notes=(*notes, *model.notes, *self._remarks(len(listed), len(reasons), names)),
+            title=survey.source.path.name if survey.source.path else "the table",
+            counts=Counts(height, len(known), int(sample.marks["cleared"].sum()), flagged),
+            trust=replace(trust, observed=survey.evidence.observed(sample.marks)),
+            notes=(*notes, *self._remarks(len(listed), len(reasons), names)),
             model=model,
             explainer=explainer,
             rows=listed_rows,
@@ -145,19 +123,13 @@ class _Job:
             inputs=inputs,
         )
 
-    def _fit(self, stage: str, schema: Schema, rows: Rows, known: pl.Series, cleared: pl.Series | None) -> Model:
-        self.progress(stage, 0, None)
-        fit = partial(fit_model, settings=self.settings, seed=self.seed, device=self.device)
-        checked = None if cleared is None else cleared.to_numpy()
-        return fit(schema, rows, known.to_numpy(), checked, progress=partial(self.progress, stage))
-
-    def _contenders(self, model: Model, rows: Rows, length: int) -> tuple[Marked, int]:
-        """The unknown rows that could make the list, and how many of all unknown rows are flagged."""
-        parts, flagged, done = list[Marked](), 0, 0
-        self.progress("Ranking", 0, self.height)
-        for batch in [self.sample] if self.whole else marked_batches(self.source, self.evidence):
+    def _contenders(self, model: Model, rows: Rows, length: int) -> tuple[Marked, int, Strays]:
+        """The unknown rows that could make the list, how many of all unknown rows are flagged, and stray cells."""
+        parts, flagged, done, strays, height = list[Marked](), 0, 0, Strays(), self.survey.census.height
+        self.progress("Ranking", 0, height)
+        for batch in self.survey.batches():
             unknown = batch.where(UNKNOWN)
-            assessment = model.assess((rows if self.whole else model.schema.rows(batch.frame))[unknown])
+            assessment = model.assess((rows if self.survey.whole else model.schema.rows(batch.frame, strays))[unknown])
             flagged += int(assessment.flagged.sum())
             marks = with_assessment(batch.marks[unknown], assessment)
             best = contenders(marks, length)
@@ -165,28 +137,15 @@ class _Job:
             if sum(map(len, parts)) > 4 * length:
                 pool = Marked.concat(parts)
                 parts = [pool[contenders(pool.marks, length)]]
-            self.progress("Ranking", done := done + len(batch), self.height)
-        return Marked.concat(parts), flagged
-
-    def _trust(self, model: Model, rows: Rows, listed: int, counts: Counts) -> Trust:
-        """Anomalies that a list brought to light resemble those that it was made from, and would flatter it."""
-        marks = self.sample.marks
-        observed, first = self.evidence.observed(marks), marks["given"] & marks["known"]
-        if first.sum() < 2:
-            return Trust((), None, observed)
-        if first.sum() < counts.known:
-            model = self._fit("Checking", model.schema, rows, first, None)
-            return replace(
-                estimate_trust(model, listed, counts.rows - int(first.sum()), observed), before_verdicts=True
-            )
-        return estimate_trust(model, listed, counts.unknown, observed)
+            self.progress("Ranking", done := done + len(batch), height)
+        return Marked.concat(parts), flagged, strays
 
     def _remarks(self, listed: int, with_reasons: int, names: dict[str, str]) -> list[str]:
         notes = [f"Column {quoted(old)} is {quoted(new)} in the list." for old, new in names.items() if old != new]
-        if not self.whole:
+        if not self.survey.whole:
             notes.append(
-                f"The model learned from {len(self.sample):,} rows: every known and reviewed one, and a sample of the "
-                f"others. All {self.height:,} rows were ranked."
+                f"The model learned from {len(self.survey.sample):,} rows: every known and reviewed one, and a sample "
+                f"of the others. All {self.survey.census.height:,} rows were ranked."
             )
         if listed > with_reasons:
             notes.append(f"Only the first {with_reasons:,} rows of the list have reasons.")

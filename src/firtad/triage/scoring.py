@@ -1,6 +1,6 @@
 """Score every row of a file with a saved model, a batch at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -10,7 +10,9 @@ import polars as pl
 from firtad.features.rows import Rows
 from firtad.model.fitted import Model
 from firtad.progress import Progress, silent
+from firtad.reasons.contributions import WEIGHED_ROWS, leading_column
 from firtad.reasons.explainer import Explainer
+from firtad.reasons.shares import percent
 from firtad.tables.cells.hashes import mixed
 from firtad.tables.cells.text import find_column, has_column, quoted
 from firtad.tables.columns.naming import ROW, names_in_list
@@ -21,6 +23,8 @@ from firtad.tables.schema import Schema
 from firtad.triage.listing import reason_columns
 
 _DRIFT_CELLS = 2_000_000
+MANY_TIMES, FEWEST_FLAGGED = 4, 10
+"""When this many times the alert rate is flagged, the rows are not like those that set the p-values."""
 
 
 class Scoring:
@@ -31,11 +35,18 @@ class Scoring:
         self.notes: list[str] = []
         self._model, self._id = model, id
         self._explainer = Explainer(model) if reasons else None
-        self._stray = False
+        self._stray, self._flagged = False, Sample(WEIGHED_ROWS, Rows.concat)
         self._sample = Sample(max(1000, _DRIFT_CELLS // len(model.schema.features)), Rows.concat)
 
     def run(
-        self, table: Path, out: Path, *, encoding: str | None, sheet: str | None, progress: Progress = silent
+        self,
+        table: Path,
+        out: Path,
+        *,
+        encoding: str | None,
+        sheet: str | None,
+        made_from: Sequence[Path] = (),
+        progress: Progress = silent,
     ) -> None:
         batches = self._frames(table, encoding, sheet)
         first = next(batches)
@@ -48,8 +59,19 @@ class Scoring:
                 yield pl.DataFrame([ids.alias(name), *self._score(schema, frame)])
                 progress("Scoring", self.rows, None)
 
-        write_table(scored(), out, keep_text=[name])
-        self.notes += schema.drift(self._sample.rows())
+        write_table(scored(), out, keep_text=[name], made_from=[table, *made_from])
+        self.notes += schema.drift(self._sample.rows()) + self._too_many()
+
+    def _too_many(self) -> list[str]:
+        expected = self._model.alert_rate * self.rows
+        if self.flagged < max(FEWEST_FLAGGED, MANY_TIMES * expected):
+            return []
+        column, _ = leading_column(self._model, self._flagged.rows())
+        return [
+            f"{percent(self.flagged / self.rows)} of the rows are flagged, {self.flagged / expected:.0f} times the "
+            "alert rate. These rows are not like those in training, so the p-values no longer hold. "
+            f"Column {quoted(column)} raises the flagged rows most: check it, and fit again on recent rows."
+        ]
 
     def _frames(self, table: Path, encoding: str | None, sheet: str | None) -> Iterator[pl.DataFrame]:
         for batch in read_batches(table, encoding=encoding, sheet=sheet):
@@ -69,7 +91,9 @@ class Scoring:
         assessment = self._model.assess(rows)
         flagged = np.flatnonzero(assessment.flagged)
         self._note_stray(schema, frame, rows)
-        self._sample.add(rows, mixed(self.rows + np.arange(len(rows))))  # by position, which takes no memory
+        draws = mixed(self.rows + np.arange(len(rows)))  # by position, which takes no memory
+        self._sample.add(rows, draws)
+        self._flagged.add(rows, draws, among=assessment.flagged)
         self.rows, self.flagged = self.rows + len(rows), self.flagged + len(flagged)
         columns = [pl.Series(name, getattr(assessment, name)) for name in ("score", "p_value", "flagged")]
         if self._explainer is None:

@@ -1,26 +1,27 @@
 """How far to trust a list, judged without full labels."""
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import gammaincc
+from scipy.special import betaincinv
 
-from firtad.fitting.calibration import SAMPLE
-from firtad.model.fitted import Model
+from firtad.fitting.fit import HeldOut
 from firtad.reasons.shares import percent
 
 DEPTHS = (0.01, 0.1)
 """Shares of the rows at which an estimate is given, besides the depth of the list itself."""
 FEWEST_ABOVE = 4
 """Calibration rows above a depth. With fewer, the depth is too uncertain to judge by."""
-SIGNIFICANCE = 0.01
-DEPENDENCE = 1.7
-"""Held-out ranks share their training rows. With random labels, their sum varies this much more than chance says."""
-FEW_CASES = 10
+DEPENDENCE = 1.3
+"""Held-out cases share their training rows, so this many of them tell as much as one independent case."""
+STRONG = 0.6
+"""If the interval leaves room for this share of the cases at the last depth, a good ranking is not ruled out."""
 NO_ESTIMATE = "No estimate: it takes the default preset and two known anomalies that no verdict supplied."
+_TOO_FEW = "These are too few cases to tell a good ranking from chance."
+_NO_BETTER = "On this evidence the ranking is no better than chance."
 _Z = 1.96
 
 
@@ -44,18 +45,44 @@ class Reach(NamedTuple):
     rows: int  # the top of the ranking
     depth: float  # the same as a share of the rows, which is also what chance would reach
     found: Share  # of the held-out known cases
-    interval: tuple[float, float]  # wider than that of `found`, since the depth is itself measured on a sample
+    interval: tuple[float, float]  # in whole percents; it allows for the depth being itself measured on a sample
+
+    @property
+    def beats_chance(self) -> bool:
+        return round(100 * self.interval[0]) > float(percent(self.depth)[:-1])  # in the digits that are shown
+
+
+Judgement = Literal["better than chance", "no better than chance", "too few cases to tell", "not tested"]
 
 
 @dataclass(frozen=True)
 class Trust:
     reaches: tuple[Reach, ...]  # the list's own depth first; none if no known case could be held out
-    beats_chance: bool | None  # None if no known case could be held out
-    observed: Share | None  # anomalies among the reviewed rows
+    observed: Share | None = None  # anomalies among the reviewed rows
     before_verdicts: bool = False  # the estimate comes from a second fit, on the cases known before any review
+    caveats: tuple[str, ...] = ()  # what the estimate rests on
+    one_case: bool = False  # the known rows are all related, so none can be held out
+
+    @property
+    def verdict(self) -> Judgement:
+        """It follows from the intervals alone, and so cannot contradict them."""
+        if not self.reaches:
+            return "too few cases to tell" if self.one_case else "not tested"
+        if any(reach.beats_chance for reach in self.reaches):
+            return "better than chance"
+        return "too few cases to tell" if self.reaches[-1].interval[1] > STRONG else "no better than chance"
+
+    @property
+    def beats_chance(self) -> bool | None:
+        """None if the evidence allows neither answer."""
+        return {"better than chance": True, "no better than chance": False}.get(self.verdict)
+
+    def noting(self, *caveats: str) -> Self:
+        return replace(self, caveats=(*self.caveats, *caveats))
 
     def sentences(self) -> list[str]:
-        said = [self._estimate(), self._judgement()] if self.reaches else [NO_ESTIMATE]
+        said = [self._estimate(), self._judgement()] if self.reaches else [_TOO_FEW if self.one_case else NO_ESTIMATE]
+        said += self.caveats
         if self.observed:
             count, total = self.observed
             share = _spelled(self.observed, self.observed.interval)
@@ -71,41 +98,47 @@ class Trust:
         )
 
     def _judgement(self) -> str:
-        deeper = " and ".join(f"{r.found.count:,} reached the top {percent(r.depth)}" for r in self.reaches[1:])
-        deeper = f"In all, {deeper}. " if deeper else ""
-        if self.beats_chance:
+        deeper = " and ".join(
+            f"{found.count:,} reached the top {percent(depth)} ({_spelled(found, interval)})"
+            for _, depth, found, interval in self.reaches[1:]
+        )
+        deeper, clear = f"In all, {deeper}. " if deeper else "", [r for r in self.reaches if r.beats_chance]
+        if not clear:
+            return deeper + (_TOO_FEW if self.beats_chance is None else _NO_BETTER)
+        if clear[0] is self.reaches[0]:
             return f"{deeper}The ranking beats chance."
-        weak = ", but so few known cases make a weak test" if self.reaches[0].found.total < FEW_CASES else ""
-        return f"{deeper}On this evidence the ranking is no better than chance{weak}."
+        return (
+            f"{deeper}The ranking beats chance in its top {percent(clear[0].depth)}, but that is not shown for the top "
+            f"{self.reaches[0].rows:,} rows alone."
+        )
 
 
-def estimate_trust(model: Model, listed: int, unknown: int, observed: Share | None = None) -> Trust:
-    """`listed` of the `unknown` rows make the list. The model's known cases must not have come from its own lists."""
-    if not len(model.held_out):
-        return Trust((), None, observed)
-    steps = min(len(model.calibration), SAMPLE) + 1  # held-out p-values are multiples of 1 / steps
+def estimate_trust(held_out: HeldOut, listed: int, unknown: int) -> Trust:
+    """`listed` of the `unknown` rows make the list. The known cases must not have come from firtad's own lists."""
+    steps = held_out.among + 1
     own = min(listed / max(unknown, 1), DEPTHS[-1])
     reaches: list[Reach] = []
-    for wanted in (own, *(depth for depth in DEPTHS if depth > 2 * own)):
+    for wanted in (own, *(depth for depth in DEPTHS if depth > 2 * own)) if len(held_out.p_values) else ():
         depth = max(wanted, min(FEWEST_ABOVE / steps, 0.5))
         if not reaches or depth > 2 * reaches[-1].depth:
-            reaches.append(_reach(model.held_out, depth, steps, unknown))
-    return Trust(tuple(reaches), _chance(model.held_out) < SIGNIFICANCE, observed)
+            reaches.append(_reach(held_out.p_values, depth, steps, unknown))
+    return Trust(tuple(reaches))
 
 
 def _reach(p_values: NDArray[np.float64], depth: float, steps: int, unknown: int) -> Reach:
-    def within(share: float) -> Share:
-        return Share(int((p_values <= share + 0.5 / steps).sum()), len(p_values))
+    def within(share: float) -> int:
+        return int((p_values <= share + 0.5 / steps).sum())
 
-    found, blur = within(depth), math.sqrt(depth * (1 - depth) / steps)  # one standard error of the depth
-    interval = within(depth - blur).interval[0], within(depth + blur).interval[1]
-    return Reach(round(depth * unknown), depth, found, interval)
+    total, blur = len(p_values), math.sqrt(depth * (1 - depth) / steps)  # one standard error of the depth
+    low, high = _lower_limit(within(depth - blur), total), 1 - _lower_limit(total - within(depth + blur), total)
+    interval = math.floor(100 * low) / 100, math.ceil(100 * high) / 100
+    return Reach(round(depth * unknown), depth, Share(within(depth), total), interval)
+
+
+def _lower_limit(count: int, total: int) -> float:
+    """Clopper and Pearson's. Wilson's would take two lucky cases in 25 for better than a chance of 2%."""
+    return float(betaincinv(count / DEPENDENCE, (total - count) / DEPENDENCE + 1, 0.025)) if count else 0.0
 
 
 def _spelled(share: Share, interval: tuple[float, float]) -> str:
     return f"{share.value:.0%}, 95% interval {interval[0]:.0%} to {interval[1]:.0%}"
-
-
-def _chance(p_values: NDArray[np.float64]) -> float:
-    """Fisher's test: if known cases ranked like any other rows, the sum of -log p would follow a gamma law."""
-    return float(gammaincc(len(p_values) / DEPENDENCE, -np.log(p_values).sum() / DEPENDENCE))

@@ -2,19 +2,19 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import fastexcel
 import polars as pl
 
 from firtad.errors import EmptyTable, FirtadError
 from firtad.tables.cells.text import find_column, fold, has_column, normalise, quoted, spell
+from firtad.tables.columns.ids import exact_key
 from firtad.tables.columns.naming import VERDICT, names_in_list
 from firtad.tables.files.formats import format_of
 from firtad.tables.files.formulas import unguard, unguard_column
+from firtad.tables.files.xlsx_reading import sheets_of
 from firtad.tables.reading import Table, read_batches
 from firtad.tables.source import Source, column_named
 
@@ -28,16 +28,19 @@ class Verdict(NamedTuple):
 
 
 def read_verdicts(given: Iterable[Any], id: str) -> tuple[dict[str, Verdict], list[str]]:
-    """The latest verdict under each id's key, and notes. Each item is a path, a frame, or a dict from id to verdict."""
+    """The latest verdict under each id's exact key, oldest first; and notes.
+
+    Each item is a path, a frame, or a dict from id to verdict.
+    """
     verdicts, notes, changed = dict[str, Verdict](), [], set()
     for item in given:
         for place, table in _tables(item, id):
-            found = list(_verdicts_in(table.frame, id, place))
+            found = list(verdicts_in(table.frame, id, place))
             notes += [f"{place}: {note}" for note in table.notes]
             notes += [] if found else [f"{place} has no verdict filled in."]
             for verdict in found:
-                key = normalise(verdict.id)
-                if verdicts.get(key, verdict).anomaly != verdict.anomaly:
+                key = exact_key(verdict.id)
+                if verdicts.pop(key, verdict).anomaly != verdict.anomaly:
                     changed.add(key)
                 verdicts[key] = verdict
     if changed:
@@ -75,14 +78,6 @@ def id_column(frame: pl.DataFrame, id: str, place: str) -> str:
         raise FirtadError(f"{place}: {error} Verdicts need the column that --id names.") from error
 
 
-def sheets_of(path: Path) -> list[str | None]:
-    if format_of(path) == "xlsx":
-        with suppress(fastexcel.FastExcelError):  # reading the table names the fault
-            if len(names := fastexcel.read_excel(path).sheet_names) > 1:
-                return list(names)
-    return [None]
-
-
 def _tables(item: Any, id: str) -> list[tuple[str, Table]]:
     if isinstance(item, Mapping):
         columns = {names_in_list([id])[id]: map(spell, item), VERDICT: map(spell, item.values())}
@@ -95,7 +90,7 @@ def _tables(item: Any, id: str) -> list[tuple[str, Table]]:
     raise FirtadError(f"{item} has no column 'verdict'. Give a list that scan wrote, with that column filled in.")
 
 
-def _verdicts_in(frame: pl.DataFrame, id: str, place: str) -> Iterator[Verdict]:
+def verdicts_in(frame: pl.DataFrame, id: str, place: str) -> Iterator[Verdict]:
     faults = []
     cells = zip(frame[id_column(frame, id, place)], column_named(frame, VERDICT), strict=True)
     for row, (value, cell) in enumerate(cells, 2):  # as a spreadsheet counts, with the header in row 1

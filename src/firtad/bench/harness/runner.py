@@ -15,7 +15,7 @@ from firtad.bench.harness.study import Job, Options, Study
 from firtad.errors import FirtadError
 from firtad.model.threads import threads
 from firtad.tables.cells.text import listed, quoted
-from firtad.tables.files.atomic import atomic_path
+from firtad.tables.files.atomic import atomic_path, check_replaceable
 
 STUDIES = (
     "comparison",
@@ -55,6 +55,9 @@ def run_study(
     jobs = _chosen(list(study.jobs(options)), only)
     stored = {out / "jobs" / f"{name}-{_identity(job, options)}.json": job for job in jobs}
     waiting = {path: job for path, job in stored.items() if not path.exists()}
+    ran_here = any((out / "jobs").glob(f"{name}-*.json"))
+    for suffix in ("csv", "md", "png"):
+        check_replaceable(out / f"{name}.{suffix}", "a result", lambda path: ran_here)
     try:
         (out / "jobs").mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -11,10 +11,9 @@ from firtad.bench.harness.datasets import TableFiles, folder_sources
 from firtad.bench.harness.study import Job, Options, Row, Size, Study
 from firtad.bench.harness.summary import markdown_table
 from firtad.bench.studies.loop import whole_table
-from firtad.fitting.fit import fit_model
-from firtad.settings import TOP
-from firtad.triage.trust import estimate_trust
+from firtad.triage.scanning import scan
 
+_LABEL = "known to the study"
 _LABELS = {"5 true": 5, "30 true": 30, "30 random": 30}
 
 
@@ -30,20 +29,19 @@ def _check(source: TableFiles, labels: str, seed: int, size: Size) -> Sequence[R
     case = whole_table(source, _LABELS[labels], seed, size)
     real = labels.endswith("true")
     known = case.known if real else np.arange(len(case.known)) < case.known.sum()  # the rows are shuffled
-    rows, hidden = case.rows[0], case.truth[~known]
-    model = fit_model(case.schema, rows, known, seed=seed)
-    trust = estimate_trust(model, TOP, len(hidden))
-    ranked = hidden[np.argsort(-model.assess(rows[~known]).score, kind="stable")] if real else None
+    result = scan(case.train.with_columns(pl.Series(_LABEL, known)), label=_LABEL, seed=seed)
+    model, trust, hidden = result.model, result.trust, case.truth[~known]
+    ranked = hidden[np.argsort(-model.assess(model.schema.rows(case.train)[~known]).score, kind="stable")]
     return [
         {
             "top": name,
             "estimate": reach.found.value,
             "low": reach.interval[0],
             "high": reach.interval[1],
-            "truth": reach.depth if ranked is None else float(ranked[: reach.rows].sum() / hidden.sum()),
+            "truth": float(ranked[: reach.rows].sum() / hidden.sum()) if real else reach.depth,
             "beats_chance": int(bool(trust.beats_chance)),
         }
-        for name, reach in (("the list", trust.reaches[0]), ("the deepest", trust.reaches[-1]))
+        for name, reach in zip(("the list", "the deepest"), trust.reaches[:1] + trust.reaches[-1:], strict=False)
     ]
 
 

@@ -38,7 +38,7 @@ def _probe(model: Model) -> dict[str, NDArray[Any]]:
     columns, random = inputs_of(model.schema), np.random.default_rng(0)
     count, probe = min(2000, max(100, _CELLS // len(columns) // 3)), {}
     chance = np.repeat([0, 1 / len(columns), 1], count)
-    numbers = {feature.column: feature for feature in model.schema.numbers}
+    numbers = {feature.column: feature for feature in model.schema.numbers if feature.name == feature.column}
     for name, role, categories in columns:
         odd: NDArray[Any]
         if role == "category":
@@ -47,7 +47,8 @@ def _probe(model: Model) -> dict[str, NDArray[Any]]:
             usual, odd = _A_MONDAY + random.uniform(0, 7 * DAY, count).round(), np.array(_ODD_MOMENTS)
         else:
             low, high = numbers[name].origin + np.array([numbers[name].low, numbers[name].high])
-            usual, odd = low + (high - low) * random.normal(0.5, 0.4, count), np.array(_ODD_NUMBERS)
+            usual = low + (high - low) * random.normal(0.5, 0.4, count)
+            odd = np.array([*_ODD_NUMBERS, *numbers[name].placeholders])
         probe[name] = np.where(random.random(len(chance)) < chance, random.choice(odd, len(chance)), np.tile(usual, 3))
     return probe
 

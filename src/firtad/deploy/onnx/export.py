@@ -1,5 +1,6 @@
 """One ONNX file that scores typed columns without Python."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import onnx
@@ -16,7 +17,7 @@ TOLERANCE = 1e-4
 _REMEDY = "Nothing was written. Score with `firtad serve` or `firtad score` instead."
 
 
-def export_onnx(model: Model, path: str | Path) -> float:
+def export_onnx(model: Model, path: str | Path, made_from: Iterable[Path] = ()) -> float:
     """Writes the file only if it scores like the model. Returns the largest difference that the check found."""
     for name in input_names(model.schema):
         if "\0" in name or name != name.encode(errors="replace").decode():
@@ -34,6 +35,6 @@ def export_onnx(model: Model, path: str | Path) -> float:
             f"In ONNX Runtime this model's scores differ by up to {difference:.2g}, and the limit is {TOLERANCE:g}. "
             + _REMEDY
         )
-    with atomic_path(path) as temporary:
+    with atomic_path(path, made_from) as temporary:
         temporary.write_bytes(content)
     return difference

@@ -13,9 +13,9 @@ import torch
 from onnxscript import opset18
 from torch import Tensor, nn
 
-from firtad.features.rows import Rows
-from firtad.model.fitted import Model, as_tensors, in_chunks
+from firtad.model.fitted import Model, as_tensors
 from firtad.model.scorer import Scorer
+from firtad.model.shared import Shared
 
 OPSET = 18
 NUMBERS, CODES, RAW_SCORE = "numbers", "codes", "raw_score"
@@ -23,7 +23,7 @@ _TRACED_ROWS = 37  # any count but 0 and 1, which the exporter would take for co
 
 
 class _ScoreOnly(nn.Module):
-    def __init__(self, scorer: Scorer) -> None:
+    def __init__(self, scorer: Scorer | Shared) -> None:
         super().__init__()
         self.scorer = scorer
 
@@ -33,10 +33,10 @@ class _ScoreOnly(nn.Module):
 
 def scorer_graph(model: Model) -> onnx.GraphProto:
     """From NUMBERS and CODES, as Rows holds them, to RAW_SCORE."""
-    rows, batch = model.sample[np.arange(_TRACED_ROWS) % len(model.sample)], torch.export.Dim("rows")
+    rows, batch = model.summary.typical[np.zeros(_TRACED_ROWS, int)], torch.export.Dim("rows")
     with _quiet():
         program = torch.onnx.export(
-            _ScoreOnly(_forgetful(model.scorer, Rows.concat([model.sample, model.known]))).eval(),
+            _ScoreOnly(copy.deepcopy(model.scorer).cpu()).eval(),
             as_tensors(rows),
             input_names=[NUMBERS, CODES],
             output_names=[RAW_SCORE],
@@ -50,13 +50,6 @@ def scorer_graph(model: Model) -> onnx.GraphProto:
     graph: onnx.GraphProto = program.model_proto.graph
     _drop_annotations(graph)
     return graph
-
-
-def _forgetful(scorer: Scorer, rows: Rows) -> Scorer:
-    """A copy on the CPU. It loses the rows that novelty remembers, if its score makes no use of them."""
-    whole, blank, cpu = copy.deepcopy(scorer).cpu(), copy.deepcopy(scorer).cpu(), torch.device("cpu")
-    blank.encoder.memory.zero_()
-    return blank if in_chunks(blank.forward, rows, cpu)[0].equal(in_chunks(whole.forward, rows, cpu)[0]) else whole
 
 
 def _sum_of_bags(weight: Any, indices: Any, offsets: Any, *settings: Any, **named: Any) -> tuple[Any, ...]:

@@ -1,7 +1,7 @@
 """Columns of any frame library, in the three forms that parsing understands."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any
 
@@ -12,11 +12,15 @@ from narwhals.dependencies import is_pandas_like_dataframe
 from numpy.typing import NDArray
 
 from firtad.errors import FirtadError
+from firtad.tables.cells.forks import maybe_forked
 from firtad.tables.cells.text import spell, unique_names
 
 FEW_ROWS = 8
 """Up to this many rows, plain Python values are quicker than a library call for each column."""
 _FEW_TEXTS = 200
+
+Weights = NDArray[np.int64] | None
+"""How many rows each cell stands for. None is one each."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,9 @@ class Coded:
     index: NDArray[Any]
     declared: bool = False  # the user's own dtype says "category"
 
-    def counts(self) -> NDArray[np.int64]:
+    def counts(self, weights: Weights = None) -> NDArray[np.int64]:
+        if weights is not None:
+            return np.bincount(self.index.astype(np.intp) % len(self.values), weights, len(self.values)).astype(int)
         if self.index.dtype == np.int8:
             counts = np.bincount(self.index.view(np.uint8), minlength=256)
             return np.append(counts[: len(self.values) - 1], counts[255])
@@ -49,9 +55,13 @@ class Frame:
     cells: Callable[[int], Cells]
     lists: Callable[[], Sequence[Sequence[Any]]]  # Python values, [columns][rows]
     named: bool = True
+    census: Mapping[int, tuple[Cells, Weights]] = field(default_factory=dict)  # see tables/census.py
+    stands_for: float = 1.0  # rows of the table for each row here; over 1 in a sample
 
 
 def as_frame(data: Any) -> Frame:
+    if isinstance(data, Frame):
+        return data
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
     if isinstance(data, pl.DataFrame):
@@ -61,7 +71,8 @@ def as_frame(data: Any) -> Frame:
     if isinstance(foreign := nw.from_native(_without_repeats(data), eager_only=True, pass_through=True), nw.DataFrame):
         labels = foreign.columns
         names = tuple(unique_names(labels))
-        return Frame(names, len(foreign), lambda at: as_cells(foreign.get_column(labels[at])), lambda: _few(foreign))
+        get = foreign.get_column
+        return Frame(names, len(foreign), lambda at: _from_foreign(get(labels[at])), lambda: _few(foreign))
     if hasattr(data, "toarray"):
         raise FirtadError("A sparse matrix is not supported. Make it dense with .toarray().")
     if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
@@ -136,6 +147,10 @@ def as_cells(column: Any) -> Cells:
     return column if column.dtype.kind in "iufM" else _from_objects(column.tolist())
 
 
+def taken(cells: Cells, rows: slice | NDArray[np.intp]) -> Cells:
+    return replace(cells, index=cells.index[rows]) if isinstance(cells, Coded) else cells[rows]
+
+
 def as_coded(cells: Cells) -> Coded:
     if isinstance(cells, Coded):
         return cells
@@ -150,17 +165,20 @@ def as_coded(cells: Cells) -> Coded:
 
 
 def _from_foreign(series: nw.Series[Any]) -> Cells:
-    if isinstance(getattr(series.to_native(), "dtype", None), np.dtype):  # no copy, and objects keep their own types
-        return as_cells(series.to_numpy())
+    if isinstance(getattr(native := series.to_native(), "dtype", None), np.dtype):  # no copy; objects keep their types
+        return as_cells(native.to_numpy())
     if series.dtype in (nw.Categorical, nw.Enum):
         array = series.to_arrow()
         values = [*map(plain, array.dictionary.to_pylist()), None]
-        return Coded(values, array.indices.fill_null(-1).to_numpy(), declared=True)
+        index = array.indices.cast("int8" if len(values) < 128 else "int32")  # Arrow's may be unsigned
+        return Coded(values, index.fill_null(-1).to_numpy(), declared=True)
     return _from_objects(series.to_list()) if series.dtype == nw.Unknown else _from_polars(series.to_polars())
 
 
 def _from_polars(series: pl.Series) -> Cells:
     dtype, series = series.dtype, series.alias("")  # Polars takes a name such as * for a pattern
+    if maybe_forked() and not dtype.is_numeric():
+        return _without_threads(series)
     if dtype == pl.String:
         return series if len(series) > _FEW_TEXTS else _from_objects(series.to_list())
     if isinstance(dtype, pl.Categorical | pl.Enum):
@@ -174,10 +192,17 @@ def _from_polars(series: pl.Series) -> Cells:
     if dtype.is_integer() and (dtype == pl.Int128 or series.has_nulls()):
         # Long ids would lose their last digits as floats.
         floats = series.cast(pl.Float64).to_numpy()
-        return series.cast(pl.String) if (np.abs(floats) >= 2**53).any() else floats
+        return _from_polars(series.cast(pl.String)) if (np.abs(floats) >= 2**53).any() else floats
     if dtype.is_integer() or dtype.is_float() or dtype in (pl.Date, pl.Duration):
         return as_cells(series.to_numpy())
     return _from_objects(series.to_list())
+
+
+def _without_threads(series: pl.Series) -> Cells:
+    """Python values, which Polars hands over on the caller's own thread."""
+    cells = _from_objects(series.to_list())
+    is_declared = isinstance(series.dtype, pl.Categorical | pl.Enum)
+    return replace(cells, declared=is_declared) if isinstance(cells, Coded) else cells
 
 
 def _from_objects(values: Sequence[Any]) -> Cells:

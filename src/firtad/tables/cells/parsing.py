@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from firtad.errors import FirtadError
 from firtad.tables.cells.column import Column
 from firtad.tables.cells.dates import number_as_date, read_date, read_iso_dates
-from firtad.tables.cells.frames import Cells, Coded, as_cells, as_coded, is_typed_number, plain
+from firtad.tables.cells.frames import Cells, Coded, Weights, as_cells, as_coded, is_typed_number, plain, taken
 from firtad.tables.cells.numbers import read_number, read_plain_numbers
 from firtad.tables.cells.text import NO_VALUE, normalise, quoted, spell
 
@@ -28,14 +28,18 @@ class Readings:
 
     first: NDArray[np.float64]
     second: NDArray[np.float64]
+    weights: Weights = None
+
+    def rows_with(self, cells: NDArray[np.bool_]) -> int:
+        return int(np.count_nonzero(cells) if self.weights is None else self.weights[cells].sum())
 
     def doubtful(self) -> NDArray[np.bool_]:
         return (self.first < self.second) | (self.first > self.second)
 
     def lead(self) -> int:
         """How many more cells allow only the first reading than only the second. A rare slip counts for nothing."""
-        lead = int(np.isnan(self.second).sum() - np.isnan(self.first).sum())
-        return lead if abs(lead) * 50 >= self.doubtful().sum() else 0
+        lead = self.rows_with(np.isnan(self.second)) - self.rows_with(np.isnan(self.first))
+        return lead if abs(lead) * 50 >= self.rows_with(self.doubtful()) else 0
 
     def mixed(self) -> bool:
         first, second = np.isnan(self.first), np.isnan(self.second)
@@ -155,6 +159,6 @@ def stray_rows(cells: Cells, values: NDArray[Any]) -> NDArray[np.intp]:
     rows = np.flatnonzero(np.isnan(values))
     if not len(rows):
         return rows
-    coded = Coded(cells.values, cells.index[rows]) if isinstance(cells, Coded) else as_coded(cells[rows])
+    coded = as_coded(taken(cells, rows))
     says_something = np.array([normalise(value) not in NO_VALUE for value in coded.values])
     return np.compress(says_something[coded.index], rows)

@@ -19,8 +19,11 @@ _TIME_NAME = re.compile(
 _DATE_NAME = re.compile(r"(^|[\W_])(date|datum|dob)($|[\W_])")
 
 
-def is_counter(name: str, ordered: NDArray[Any]) -> bool:
-    """Distinct whole numbers that are nearly consecutive, or whose column is named like an id."""
+def is_counter(name: str, ordered: NDArray[Any], stands_for: float) -> bool:
+    """Distinct whole numbers that are nearly consecutive, or whose column is named like an id.
+
+    In a sample, each of them `stands_for` several rows, and a counter's gaps are that much wider.
+    """
     count = len(ordered)
     if count < 10 or not 0.9 * count <= float(ordered[-1]) - float(ordered[0]) + 1 < np.inf:
         return False
@@ -30,6 +33,8 @@ def is_counter(name: str, ordered: NDArray[Any]) -> bool:
         return True
     # Random amounts that are 90% distinct lie so thinly that only about a third of their gaps are 1 or 2, give or take.
     gaps = np.diff(ordered.astype(float))
+    if stands_for > 1:
+        return bool(gaps.all() and np.median(gaps) <= 2 * stands_for)
     return bool(np.mean((gaps > 0) & (gaps <= 2)) >= min(0.9, 0.45 + 2 / np.sqrt(count)))
 
 

@@ -1,19 +1,29 @@
 """What a parsed column holds, or the reason why it is of no use."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from firtad.tables.cells.column import Column
 from firtad.tables.cells.dates import number_as_date
-from firtad.tables.cells.frames import Cells, Coded, as_coded
+from firtad.tables.cells.frames import Cells, Coded, Weights, as_coded
 from firtad.tables.cells.text import quoted
 from firtad.tables.columns import disguises
 from firtad.tables.columns.levels import MOST_LEVELS, Levels, Tally
 
 MOSTLY_SINGLE = "ids or free text: most values occur only once"
+_MOST_ORDERED = 4_000_000
+
+
+class Given(NamedTuple):
+    """A column's cells; or its different values with their weights; or a sample of its cells."""
+
+    name: str
+    cells: Cells
+    weights: Weights = None
+    stands_for: float = 1.0  # rows of the table for each cell of a sample
 
 
 @dataclass(frozen=True)
@@ -32,10 +42,17 @@ class Examined:
     column: Column
     values: Spread | Levels | None = None
     notes: list[str] = field(default_factory=list)
+    numbering: bool = False  # whether it is left out as ids or a counter, which may run in step with time
+
+    def sort_key(self) -> tuple[Any, ...]:
+        """Orders columns by what they hold. Their names break ties, and their places in the table never count."""
+        if isinstance(self.values, Spread):
+            return 0, self.values.percentiles(50, 25, 75, 5, 95, 0, 100), self.values.missing, self.column.name
+        return 1, self.values.keys if self.values else (), self.column.name
 
 
-def unused(name: str, why: str) -> Examined:
-    return Examined(Column(name, "unused", why))
+def unused(name: str, why: str, *, numbering: bool = False) -> Examined:
+    return Examined(Column(name, "unused", why), numbering=numbering)
 
 
 def from_tally(name: str, tally: Tally, *, forced: bool = False) -> Examined:
@@ -45,27 +62,24 @@ def from_tally(name: str, tally: Tally, *, forced: bool = False) -> Examined:
         return unused(name, "constant")
     singles = sum(count == 1 for count in tally.counts.values())
     if not forced and tally.filled >= 10 and singles > tally.filled * (0.5 if len(tally.counts) > MOST_LEVELS else 0.8):
-        return unused(name, MOSTLY_SINGLE)
-    levels = tally.levels()
-    if not forced and levels.other > 0.8 * (1 - levels.missing):
+        return unused(name, MOSTLY_SINGLE, numbering=True)
+    if not forced and tally.levels(fewest=1).other * tally.rows > 0.8 * tally.filled:
         return unused(name, f"{len(tally.counts):,} different values, none of them common")
-    return Examined(Column(name, "category"), levels)
+    return Examined(Column(name, "category"), tally.levels())
 
 
-def from_values(column: Column, values: NDArray[Any], cells: Cells) -> Examined:
+def from_values(column: Column, values: NDArray[Any], given: Given) -> Examined:
     """Only the sorted values are looked at, so the order of rows cannot matter."""
-    name, ordered = column.name, np.sort(values)
-    if ordered.dtype.kind == "f":
-        ordered = ordered[: np.searchsorted(ordered, ordered.dtype.type(np.nan))]
+    name, cells, spread = column.name, given.cells, _spread(values, given.weights)
+    ordered = spread.ordered
     if not len(ordered):
         return unused(name, "empty")
-    if ordered[0] == ordered[-1] and len(ordered) == len(values):
+    if ordered[0] == ordered[-1] and not spread.missing:
         return unused(name, "constant")
-    spread = Spread(ordered, 1 - len(ordered) / len(values))
     if column.role == "date":
         return Examined(column, spread)
     whole = _is_whole(ordered[:: len(ordered) // 16 + 1]) and _is_whole(ordered)
-    if column.role == "number" and (disguised := _disguised(name, spread, whole, cells)):
+    if column.role == "number" and (disguised := _disguised(name, spread, whole, given)):
         return disguised
     # In later rows, a mark is trusted if it was seen here, or if it has its usual job.
     usual = column.decimal if not whole else "," if column.decimal == "." else ""
@@ -79,17 +93,29 @@ def from_values(column: Column, values: NDArray[Any], cells: Cells) -> Examined:
     return examined
 
 
-def _disguised(name: str, spread: Spread, whole: bool, cells: Cells) -> Examined | None:
-    ordered = spread.ordered
+def _spread(values: NDArray[Any], weights: Weights) -> Spread:
+    if weights is not None:
+        order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
+        counts = weights[order]
+        thinning = max(1, -(-int(counts.sum()) // _MOST_ORDERED))  # it keeps every value at least once
+        return Spread(np.repeat(values[order], -(-counts // thinning)), 1 - float(counts.sum() / weights.sum()))
+    ordered = np.sort(values)
+    if ordered.dtype.kind == "f":
+        ordered = ordered[: np.searchsorted(ordered, ordered.dtype.type(np.nan))]
+    return Spread(ordered, 1 - len(ordered) / len(values))
+
+
+def _disguised(name: str, spread: Spread, whole: bool, given: Given) -> Examined | None:
+    ordered, cells = spread.ordered, given.cells
     if disguises.are_dates(name, ordered, whole):
         return Examined(Column(name, "date"), replace(spread, ordered=np.sort(number_as_date(ordered.astype(float)))))
     if disguises.is_running_clock(name, ordered):
-        return unused(name, "a running timestamp")
-    if whole and disguises.is_counter(name, ordered):
-        return unused(name, "an id or row counter: nearly every row has its own number")
+        return unused(name, "a running timestamp", numbering=True)
+    if whole and disguises.is_counter(name, ordered, given.stands_for):
+        return unused(name, "an id or row counter: nearly every row has its own number", numbering=True)
     digits = not (isinstance(cells, np.ndarray) and cells.dtype.kind == "f")
     if whole and disguises.is_reference(name, ordered, digits):
-        return from_tally(name, Tally(as_coded(cells)))
+        return from_tally(name, Tally(as_coded(cells), given.weights))
     return None
 
 

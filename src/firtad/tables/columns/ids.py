@@ -1,15 +1,15 @@
-"""Ids: matching them whatever their letter case, spacing or type, and reading a file of them."""
+"""Ids: matching them whatever their spacing or type, and reading a file of them."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from firtad.errors import FirtadError
 from firtad.tables.cells.frames import as_cells, as_coded
@@ -20,46 +20,72 @@ from firtad.tables.files.layout import HEAD_ROWS
 from firtad.tables.files.textfile import open_text, split_lines
 from firtad.tables.reading import read_table, readable
 
+_SIMPLE = r"^[-_/#:A-Za-z0-9]*$"
+
 
 @dataclass(frozen=True)
 class Matches:
-    mask: NDArray[np.bool_]  # the rows whose id was asked for
+    found: list[str | None]  # for each wanted id, the exact key of the rows that it names
     unmatched: list[str]  # ids that no row has, as the user spelled them
     notes: list[str]
 
 
-def id_keys(ids: Any) -> pl.Series:
-    """The normalised text of each id in a series, array or list; "" where there is none."""
+def exact_key(value: Any) -> str:
+    """An id whatever its type and spacing, but in its own letter case: in Salesforce, aB1 and Ab1 are two records."""
+    folded = normalise(value)
+    return folded if folded == folded.upper() else " ".join(unicodedata.normalize("NFC", spell(value)).split())
+
+
+def id_keys(ids: Any, *, folded: bool = False) -> pl.Series:
+    """The exact key of each id in a series, array or list, or its normalised text; "" where there is none."""
     cells = as_cells(ids)
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "iu":
         return pl.Series(cells).cast(pl.String)
-    if isinstance(cells, pl.Series) and cells.str.contains(r"^[-_/#:A-Za-z0-9]*$").all():
-        return cells.str.to_lowercase().fill_null("").alias("")
+    if isinstance(cells, pl.Series) and cells.str.contains(_SIMPLE).all():
+        return (cells.str.to_lowercase() if folded else cells).fill_null("").alias("")
     coded = as_coded(cells)
-    keys = pl.Series([normalise(value) for value in coded.values], dtype=pl.String)
+    keys = pl.Series(list(map(normalise if folded else exact_key, coded.values)), dtype=pl.String)
     return keys.gather(coded.index.astype(np.int64))
 
 
-def match_ids(ids: Any, wanted: Iterable[Any], what: str = "known") -> Matches:
-    """Find the wanted ids in a table's id column. Refuses when not one of them is there."""
-    keys = id_keys(ids)
-    asked = [(key, spell(value)) for value in wanted if (key := normalise(value))]
-    spellings = dict(reversed(asked))
-    mask = keys.is_in(list(spellings)).to_numpy()
-    found = Counter(keys.filter(mask))
-    counts = Counter(key for key, _ in asked)
-    unmatched = [spellings[key] for key in counts if key not in found]
-    notes = []
+def match_ids(ids: Any, wanted: Sequence[Any], what: str = "known", claimed: Collection[str] = ()) -> Matches:
+    """Find the wanted ids in a table's id column. Refuses when not one of them is there.
+
+    An exact match wins. Otherwise letter case is passed over, unless that fits several of the table's ids, or one of
+    the `claimed` keys, which the user has named exactly elsewhere.
+    """
+    keys, folded = id_keys(ids), id_keys(ids, folded=True)
+    near, rows = folded.is_in([normalise(value) for value in wanted]) & (folded != ""), Counter[str]()
+    spellings = defaultdict[str, set[str]](set)
+    for key, plain in zip(keys.filter(near), folded.filter(near), strict=True):
+        rows[key] += 1
+        spellings[plain].add(key)
+    found = [_match(value, spellings[normalise(value)], what, claimed) for value in wanted]
+    asked = [(key, spell(value)) for key, value in zip(found, wanted, strict=True) if normalise(value)]
+    unmatched, names = list(dict.fromkeys(text for key, text in asked if key is None)), dict(reversed(asked))
+    counts, notes = Counter(key for key, _ in asked if key is not None), []
     if unmatched:
-        problem = f"{len(unmatched):,} of the {len(counts):,} {what} ids match no row: {listed(unmatched, 5)}."
-        notes.append(problem + _spoiled(keys, unmatched))
-        if not found:
+        total = len(unmatched) + len(counts)
+        problem = f"{len(unmatched):,} of the {total:,} {what} ids match no row: {listed(unmatched, 5)}."
+        notes.append(problem + _spoiled(folded, unmatched))
+        if not counts:
             raise FirtadError(f"{notes[0]} Check the id column, whose values look like {listed(keys[:3].to_list())}.")
-    if again := [spellings[key] for key, count in counts.items() if count > 1]:
+    if again := [names[key] for key, count in counts.items() if count > 1]:
         notes.append(f"Some {what} ids are repeated, and each counts once: {listed(again, 5)}.")
-    if shared := [spellings[key] for key, count in found.items() if count > 1]:
+    if shared := [names[key] for key in counts if rows[key] > 1]:
         notes.append(f"Some {what} ids are repeated in the table, and mark all of their rows: {listed(shared, 5)}.")
-    return Matches(mask, unmatched, notes)
+    return Matches(found, unmatched, notes)
+
+
+def _match(value: Any, spellings: set[str], what: str, claimed: Collection[str]) -> str | None:
+    if (key := exact_key(value)) in spellings:
+        return key
+    if len(spellings) > 1:
+        raise FirtadError(
+            f"The {what} id {quoted(value)} could be any of the table's {listed(sorted(spellings))}, which differ "
+            "only in letter case. Write it exactly as the table does."
+        )
+    return next((spelling for spelling in spellings if spelling not in claimed), None)
 
 
 def _spoiled(keys: pl.Series, unmatched: list[str]) -> str:
@@ -72,8 +98,8 @@ def _spoiled(keys: pl.Series, unmatched: list[str]) -> str:
     return ""
 
 
-def read_ids(path: str | Path, column: str, *, encoding: str | None = None) -> list[str]:
-    """The ids in a file: one a line, or a table with the id column."""
+def read_ids(path: str | Path, column: str, *, encoding: str | None = None) -> pl.DataFrame:
+    """From a file with one id a line, or a table with the id column. The ids come first, then its other columns."""
     path = Path(path)
     if known_format(path) not in ("parquet", "xlsx", "jsonl"):
         lines = _lines(path, encoding)
@@ -88,10 +114,11 @@ def read_ids(path: str | Path, column: str, *, encoding: str | None = None) -> l
         top = frame.columns if known_format(path) == "xlsx" and frame.columns != ["column_1"] else []
         return _listed_ids([*top, *map(spell, frame.to_series())], column)
     try:
-        cells = frame[find_column(column, frame.columns)]
+        name = find_column(column, frame.columns)
     except FirtadError as error:
         raise FirtadError(f"{path}: {error}") from error
-    return _listed_ids(list(map(spell, cells)), column)
+    ids = pl.Series(name, [unguard(spell(cell)) for cell in frame[name]], pl.String)
+    return pl.DataFrame([ids, *(other for other in frame if other.name != name)])
 
 
 def _lines(path: Path, encoding: str | None) -> list[str]:
@@ -104,6 +131,6 @@ def _unquoted(line: str) -> str:
     return line[1:-1].replace('""', '"') if len(line) > 1 and line[0] == line[-1] == '"' else line
 
 
-def _listed_ids(texts: list[str], column: str) -> list[str]:
+def _listed_ids(texts: list[str], column: str) -> pl.DataFrame:
     texts = [unguard(text) for text in texts if text.strip()]
-    return texts[1:] if texts and has_column(column, texts[:1]) else texts
+    return pl.Series(column, texts[1:] if texts and has_column(column, texts[:1]) else texts, pl.String).to_frame()

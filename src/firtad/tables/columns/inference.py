@@ -1,15 +1,16 @@
 """One pass over a training table that gives each column its role."""
 
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 
 from firtad.tables.cells.column import Column
 from firtad.tables.cells.conventions import Written, settle, table_leads
 from firtad.tables.cells.frames import Frame, as_coded
-from firtad.tables.cells.parsing import cell_at, prefers_second, stray_rows
-from firtad.tables.cells.text import listed, quoted, spell
-from firtad.tables.columns.examined import Examined, from_tally, from_values
+from firtad.tables.cells.parsing import prefers_second
+from firtad.tables.columns.examined import Examined, Given, from_tally, from_values
 from firtad.tables.columns.levels import Tally
 from firtad.tables.columns.roles import examine
+from firtad.tables.columns.strays import Strays
 
 
 def examine_table(frame: Frame, set_aside: Mapping[str, Column], category: Collection[str]) -> Iterator[Examined]:
@@ -18,26 +19,26 @@ def examine_table(frame: Frame, set_aside: Mapping[str, Column], category: Colle
     for position, name in enumerate(frame.names):
         if name in set_aside:
             yield Examined(set_aside[name])
-        elif name in category:
-            yield from_tally(name, Tally(as_coded(frame.cells(position))), forced=True)
-        elif isinstance(found := examine(name, frame.cells(position)), Written):
-            written.append(found)
+            continue
+        counted = frame.census.get(position)
+        given = Given(name, *counted) if counted else Given(name, frame.cells(position), None, frame.stands_for)
+        if name in category:
+            yield from_tally(name, Tally(as_coded(given.cells), given.weights), forced=True)
+        elif isinstance(found := examine(given), Written):
+            written.append((replace(found, readings=replace(found.readings, weights=given.weights)), given))
         else:
             yield found
-    leads = table_leads(written)
-    yield from (_finish(item, leads) for item in written)
+    leads = table_leads([item for item, _ in written])
+    yield from (_finish(item, given, leads, whole=frame.stands_for == 1) for item, given in written)
 
 
-def _finish(item: Written, leads: dict[bool, int]) -> Examined:
+def _finish(item: Written, given: Given, leads: dict[bool, int], *, whole: bool) -> Examined:
+    """Whoever samples a table counts its stray cells, as only a pass over all of it can."""
     column, remarks = settle(item, leads)
-    values = item.readings.choose(prefers_second(column))
-    examined = from_values(column, values, item.cells)
+    values, strays = item.readings.choose(prefers_second(column)), Strays()
+    examined = from_values(column, values, given)
     if examined.column.role in ("number", "date"):
-        examined.notes.extend(remarks)
-        if len(strays := stray_rows(item.cells, values)):
-            words = sorted({spell(cell_at(item.cells, row)) for row in strays.tolist()})
-            examined.notes.append(
-                f"Column {quoted(column.name)} holds {column.role}s, so {len(strays):,} of its cells count as empty: "
-                f"{listed(words, 3)}."
-            )
+        if whole:
+            strays.add(column, item.cells, values)
+        examined.notes.extend(remarks + strays.notes())
     return examined

@@ -7,22 +7,40 @@ from numpy.typing import NDArray
 
 from firtad.errors import FirtadError
 from firtad.tables.cells.column import Column
-from firtad.tables.cells.frames import as_cells, as_coded, as_frame
+from firtad.tables.cells.frames import Coded, Weights, as_cells, as_coded, as_frame
 from firtad.tables.cells.parsing import read_cell
 from firtad.tables.cells.text import FLAGS, NO_VALUE, listed, normalise, quoted, spell
 
 _HOW = "Name the value that marks an anomaly, with --anomaly VALUE or Detector(anomaly=VALUE)."
+MOST_KNOWN, FEWEST_ROWS = 0.8, 30
+"""Labels that mark more of the rows are probably the wrong way round."""
 
 
-def known_mask(y: Any, anomaly: Any = None) -> NDArray[np.bool_]:
-    """1 or True is a known anomaly; 0, -1, False and empty are unknown. Of any other two numbers, the larger is."""
+def known_mask(y: Any, anomaly: Any = None, counts: Weights = None) -> NDArray[np.bool_]:
+    """1 or True is a known anomaly; 0, -1, False and empty are unknown. Of any other two numbers, the larger is.
+
+    With `counts`, `y` holds the different labels, and each stands for that many rows.
+    """
     mask = marked_rows(y, anomaly)
     if len(mask) and mask.all():
         raise FirtadError(
             "Every row is labelled as an anomaly (only one class), so there is nothing to compare them with. "
             "Add the other rows, with a label of 0 or an empty one."
         )
+    if anomaly is None and mask.any() and np.average(mask, weights=counts) > 0.5:
+        _check_direction(as_coded(_one_column(y)), mask, np.ones(len(mask), int) if counts is None else counts)
     return mask
+
+
+def _check_direction(labels: Coded, mask: NDArray[np.bool_], counts: NDArray[np.int64]) -> None:
+    """scikit-learn's detectors give -1 to outliers and 1 to the rest, and a column such as `is_valid` gives them 0."""
+    marked, total = int(counts[mask].sum()), int(counts.sum())
+    others = {_key(labels.values[at]) for at in np.unique(labels.index[~mask]).tolist()}
+    if -1 in others or (marked > MOST_KNOWN * total and total >= FEWEST_ROWS):
+        raise FirtadError(
+            f"The label {quoted(labels.values[labels.index[mask][0]])} would make {marked:,} of the {total:,} rows "
+            f"known anomalies, so the labels may be the other way round. {_HOW}"
+        )
 
 
 def marked_rows(y: Any, anomaly: Any = None) -> NDArray[np.bool_]:

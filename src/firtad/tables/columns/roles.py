@@ -14,7 +14,7 @@ from firtad.tables.cells.frames import Cells, as_coded
 from firtad.tables.cells.numbers import read_number
 from firtad.tables.cells.parsing import read_cells, values_of
 from firtad.tables.cells.text import FLAGS, NO_VALUE, normalise
-from firtad.tables.columns.examined import MOSTLY_SINGLE, Examined, from_tally, from_values, unused
+from firtad.tables.columns.examined import MOSTLY_SINGLE, Examined, Given, from_tally, from_values, unused
 from firtad.tables.columns.levels import MOST_LEVELS, Tally
 
 _MANY = 20_000
@@ -23,11 +23,12 @@ _HAS_DIGIT = re.compile(r"\d|inf|∞")
 _UNIT = re.compile(r"[-+]?[\d.,' ]*\d ?([^\d.,' ][^\d]{0,11}|[a-z/]+[23])")
 
 
-def examine(name: str, cells: Cells) -> Examined | Written:
+def examine(given: Given) -> Examined | Written:
     """A column's role; or, for numbers and dates held as text, their readings, since the convention is still open."""
+    name, cells = given.name, given.cells
     if isinstance(cells, np.ndarray):
         column = Column(name, "date" if cells.dtype.kind == "M" else "number")
-        return from_values(column, values_of(column, cells), cells)
+        return from_values(column, values_of(column, cells), given)
     if isinstance(cells, pl.Series) and (written := _machine_written(name, cells)):
         return written
     if (
@@ -38,10 +39,10 @@ def examine(name: str, cells: Cells) -> Examined | Written:
     ):
         return found
     coded = as_coded(cells)
-    tally = Tally(coded)
+    tally = Tally(coded, given.weights)
     if _are_flags(list(tally.counts)):
         column = Column(name, "flag")
-        return from_values(column, values_of(column, coded), coded)
+        return from_values(column, values_of(column, coded), given)
     return _written(name, cells, tally.counts, coded.declared) or from_tally(name, tally)
 
 
@@ -54,7 +55,7 @@ def _from_sample(name: str, texts: pl.Series) -> Examined | Written | None:
     if written := _written(name, texts, sample, declared=False):
         return written
     rows = counts["rows"].to_numpy()
-    return unused(name, MOSTLY_SINGLE) if (rows == 1).sum() > rows.sum() / 2 else None
+    return unused(name, MOSTLY_SINGLE, numbering=True) if (rows == 1).sum() > rows.sum() / 2 else None
 
 
 def _written(name: str, cells: Cells, counts: Counter[str], declared: bool) -> Written | None:

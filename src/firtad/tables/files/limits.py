@@ -89,7 +89,7 @@ def check_held(size: int, rows: int, path: Path, small: int) -> None:
         )
 
 
-class Tally:
+class RunningSize:
     """What a file's batches add up to. Most formats spend nothing on an empty cell, but a frame does."""
 
     def __init__(self, path: Path, *, whole: bool) -> None:

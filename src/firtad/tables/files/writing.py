@@ -25,6 +25,7 @@ def write_table(
     *,
     choices: Mapping[str, Sequence[str]] | None = None,
     keep_text: Collection[str] = (),
+    made_from: Iterable[Path] = (),
 ) -> None:
     """Write a frame, or at least one batch with the same columns, in the format of the path's extension.
 
@@ -32,7 +33,7 @@ def write_table(
     """
     kind = format_of(path)
     batches = iter([table] if isinstance(table, pl.DataFrame) else table)
-    with atomic_path(path) as temporary:
+    with atomic_path(path, made_from) as temporary:
         first = next(batches)
         batches = chain([first], batches)
         if kind == "parquet":

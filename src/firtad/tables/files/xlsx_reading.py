@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -16,27 +17,38 @@ from firtad.errors import EmptyTable, FirtadError
 from firtad.tables.cells.numbers import only_doubtful_points
 from firtad.tables.cells.text import fold, listed, quoted, unique_names
 from firtad.tables.files import layout
+from firtad.tables.files.formats import format_of
 from firtad.tables.files.limits import check_cells
-from firtad.tables.files.xlsx_size import Survey
+from firtad.tables.files.xlsx_size import WorkbookSize
 
 _NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]*[1-9])?$"  # as the reader spells a number, unlike 00501 or 1.10
+_DAMAGED = zipfile.BadZipFile, ExpatError, fastexcel.FastExcelError
 _MOMENT = "%Y-%m-%d %H:%M:%S%.f"
 
 
 def read_workbook(path: Path, sheet: str | None, notes: list[str]) -> pl.DataFrame:
     try:
         with zipfile.ZipFile(path) as archive:
-            survey = Survey(archive, path)
+            size = WorkbookSize(archive, path)
             book = fastexcel.read_excel(path)
-            candidates = _candidates(book.sheet_names, survey.visible, path, sheet)
-            survey.check(candidates)
+            candidates = _candidates(book.sheet_names, size.visible, path, sheet)
+            size.check(candidates)
         name, grid = _choose_sheet(book, list(candidates.values()), path, sheet, notes)
         return _table(book, name, grid, path, notes)
-    except (zipfile.BadZipFile, ExpatError, fastexcel.FastExcelError) as error:
+    except _DAMAGED as error:
         raise FirtadError(
             f"{path} cannot be read as an xlsx workbook. It is damaged, locked with a password, or of another format: "
             "save it again as .xlsx or CSV."
         ) from error
+
+
+def sheets_of(path: Path) -> list[str | None]:
+    """The names to read a file's tables by: None, unless it is a workbook of several sheets."""
+    if format_of(path) == "xlsx":
+        with suppress(OSError, *_DAMAGED), zipfile.ZipFile(path) as archive:  # reading the table names the fault
+            if len(WorkbookSize(archive, path).visible) > 1:
+                return list(fastexcel.read_excel(path).sheet_names)
+    return [None]
 
 
 def _candidates(names: list[str], visible: list[bool], path: Path, wanted: str | None) -> dict[int, str]:

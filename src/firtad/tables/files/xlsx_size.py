@@ -41,7 +41,7 @@ class _Extent:
     text: int = 0
 
 
-class Survey:
+class WorkbookSize:
     """Made before the workbook is opened, as that loads its shared strings."""
 
     def __init__(self, archive: ZipFile, path: Path) -> None:

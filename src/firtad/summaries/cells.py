@@ -1,4 +1,4 @@
-"""Compare and mix the cells of rows."""
+"""Compare the cells of rows."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,9 +22,3 @@ def differences(schema: Schema, rows: Rows, row: Rows) -> NDArray[np.float64]:
     both_empty = np.isnan(rows.numbers) & np.isnan(row.numbers)
     numbers = np.where(np.isnan(gaps), ~both_empty, gaps / (gaps + spreads))
     return np.vstack([numbers, rows.codes != row.codes])
-
-
-def mixed(rows: Rows, others: Rows, kept: NDArray[np.bool_]) -> Rows:
-    """The cells of `rows` where `kept`, [features, rows], is true, and those of `others` elsewhere."""
-    split = len(rows.numbers)
-    return Rows(np.where(kept[:split], rows.numbers, others.numbers), np.where(kept[split:], rows.codes, others.codes))

@@ -1,0 +1,124 @@
+"""A scan's model and its trust estimate, with the checks that keep either from resting on how cases became known."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from firtad.fitting.fit import Fit, Trained
+from firtad.fitting.giveaways import Narrow, find_narrow
+from firtad.model.fitted import Model
+from firtad.model.shared import Shared
+from firtad.progress import Progress
+from firtad.reasons.contributions import leading_column
+from firtad.tables.cells.text import listed, quoted
+from firtad.triage.preparing import Prepared
+from firtad.triage.related import MOSTLY_APART
+from firtad.triage.trust import Trust, estimate_trust
+
+SUSPECTED, NEARLY_ALL = 0.4, 0.75
+"""A column's share of what raises the known cases: from which it is tested, and from which it carries the result."""
+RING_SHOWN = 20
+"""Rows outside the known cases' common value that verdicts must clear, with none confirmed, to end the sharing."""
+_SHARED = "The list is shared between both readings, and the estimate is for the half that ignores it."
+
+
+@dataclass(frozen=True)
+class Learning:
+    table: Prepared
+    marks: pl.DataFrame
+    start: Callable[..., Fit]
+    progress: Progress
+    length: int  # of the list
+    height: int  # of the table
+
+    def run(self) -> tuple[Model, Trust]:
+        table, (known, cleared) = self.table, self.marks.select("known", "cleared").to_numpy().T
+        # Anomalies that a list brought to light resemble those that it was made from, and would flatter it. And to
+        # hold out large groups of related rows would weaken the model. Either calls for a second fit, to check with.
+        one_fit = table.first.sum() == known.sum() and len(table.once) >= MOSTLY_APART * known.sum()
+        fit = self.start(table.schema, table.rows, known, cleared, cases=table.cases if one_fit else None)
+        trained = self._train("Learning", fit)
+        if len(table.once) < 2:
+            return fit.model(trained.scorer), self._counted_once(Trust(()))
+        check = fit if one_fit else self.start(table.schema, table.rows, table.first, cases=table.cases)
+        trust = self._trust(trained if one_fit else self._train("Checking", check), self.length)
+        narrow = self._narrow(~known & ~cleared) if trust.beats_chance else []
+        lines = self._lines({table.schema.features[one.feature].column for one in narrow})
+        blind = self._train("Checking", check, lines) if 0 < len(lines) < len(table.schema.features) else None
+        if blind is None or not self._trust(blind, self.length).beats_chance:
+            model = fit.model(trained.scorer)
+            return model, trust.noting(*self._carried(model, check, trust))
+        if not self._still_open(narrow[0], known, cleared):
+            return fit.model(trained.scorer), self._trust(blind, self.length).noting(self._about(narrow))
+        second = blind if one_fit else self._train("Learning", fit, lines)
+        trust = self._trust(blind, -(-self.length // 2)).noting(self._about(narrow), _SHARED)
+        return fit.model(Shared(trained.scorer, second.scorer, lines)), trust
+
+    def _train(self, stage: str, fit: Fit, without: Sequence[int] = ()) -> Trained:
+        self.progress(stage, 0, None)
+        return fit.train(without, partial(self.progress, stage))
+
+    def _lines(self, columns: set[str]) -> list[int]:
+        return [at for at, feature in enumerate(self.table.schema.features) if columns.intersection(feature.columns)]
+
+    def _trust(self, trained: Trained, length: int) -> Trust:
+        known, first = int(self.marks["known"].sum()), int(self.table.first.sum())
+        unknown = self.height - first - (int(self.marks["cleared"].sum()) if first == known else 0)
+        trust = estimate_trust(trained.held_out, length, unknown)
+        return self._counted_once(replace(trust, before_verdicts=first < known))
+
+    def _counted_once(self, trust: Trust) -> Trust:
+        cases, rows = len(self.table.once), int(self.table.first.sum())
+        if cases == rows:
+            return trust
+        counted = f"{cases:,} cases" if cases > 1 else "one case"
+        related = f"The {rows:,} known rows count as {counted}, since some share an id or are nearly the same."
+        return replace(trust, one_case=cases == 1).noting(related)
+
+    def _narrow(self, unknown: NDArray[np.bool_]) -> list[Narrow]:
+        """The narrowest first."""
+        table, others = self.table, self.table.rows[unknown]
+        found, settled = find_narrow(table.schema, table.once, others), {*table.kept, *table.outcomes}
+        found = [one for one in found if table.schema.features[one.feature].column not in settled]
+        return sorted(found, key=lambda one: one.holds(others).sum())
+
+    def _still_open(self, narrow: Narrow, known: NDArray[np.bool_], cleared: NDArray[np.bool_]) -> bool:
+        """Verdicts settle it when many anomalies turn up elsewhere, or when rows there keep proving normal."""
+        elsewhere = ~narrow.holds(self.table.rows) & ~self.table.first
+        confirmed = int((known & elsewhere).sum())
+        return confirmed < len(self.table.once) and (confirmed > 0 or int((cleared & elsewhere).sum()) < RING_SHOWN)
+
+    def _about(self, narrow: list[Narrow]) -> str:
+        features, cells, known = self.table.schema.features, narrow[0].cells, self.table.once
+        feature = features[narrow[0].feature]
+        columns = list(dict.fromkeys(features[one.feature].column for one in narrow))
+        values = " or ".join([feature.statement(cells[0], False), *map(feature.value, cells[1:])])
+        return (
+            f"In {narrow[0].holds(known).sum():,} of the {len(known):,} known cases, {values}. That may mark a ring, "
+            f"or only where someone looked, so this estimate leaves out {listed(columns, 3)}."
+        )
+
+    def _carried(self, model: Model, check: Fit, trust: Trust) -> list[str]:
+        """A sentence that names the column, if one carries nearly all of a result that beats chance."""
+        if not trust.beats_chance:
+            return []
+        table = self.table
+        column, share = (table.outcomes[0], 1.0) if table.outcomes else leading_column(model, table.once)
+        if share < SUSPECTED:
+            return []
+        carries, lines = f"Column {quoted(column)} carries nearly all of this result", self._lines({column})
+        if len(lines) == len(table.schema.features):
+            return [f"{carries}: the model reads no other."]
+        at = next(at for at, reach in enumerate(trust.reaches) if reach.beats_chance)
+        reach, without = trust.reaches[at], self._trust(self._train("Checking", check, lines), self.length).reaches[at]
+        left = (without.found.value - reach.depth) / (reach.found.value - reach.depth)
+        if share < NEARLY_ALL and left > 1 - NEARLY_ALL:
+            return []
+        return [
+            f"{carries}. A model without it brings {without.found.count:,} of the {without.found.total:,} to the top "
+            f"{without.rows:,} rows. If the column shows how cases became known, the estimate misleads: --ignore it."
+        ]
