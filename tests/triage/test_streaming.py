@@ -124,8 +124,9 @@ def test_a_rare_sign_that_the_sample_misses_is_no_outcome(claims, known):
 
 def test_the_sample_is_the_same_in_every_version_of_every_library(claims):
     """Which rows come out is arbitrary. That they stay the same is the promise."""
+    claims = claims.with_columns(pl.col(pl.Float64).floor())  # the example's last digits differ between processors
     by_id, by_content = sample_of(claims, "claim_id").frame, sample_of(claims.drop("claim_id")).frame
-    assert (by_id["driver_age"].sum(), by_content["driver_age"].sum()) == (33135, 32266)
+    assert (by_id["driver_age"].sum(), by_content["driver_age"].sum()) == (33135, 33103)
 
 
 @pytest.mark.parametrize("id", ["claim_id", None])

@@ -7,6 +7,8 @@ from scipy.stats import binomtest
 
 from firtad import scan
 from firtad.fitting.fit import HeldOut
+from firtad.tables.schema import infer_schema
+from firtad.triage.related import related_cases
 from firtad.triage.trust import Share, estimate_trust
 
 
@@ -133,3 +135,15 @@ def test_the_verdict_agrees_with_the_intervals_as_they_are_printed():
 )
 def test_too_few_cases_is_its_own_answer(ranks, verdict):
     assert estimate_trust(held_out(ranks), 100, 20_000).verdict == verdict
+
+
+def test_near_copies_are_found_where_rows_lie_close_anyway():
+    counts = []
+    for seed in range(12):
+        random = np.random.default_rng(seed)
+        values = random.normal(size=(3000, 3))
+        values[:36] = values[:12].repeat(3, 0) + 0.1 * random.normal(size=(36, 3))
+        schema = infer_schema(values)
+        cases = related_cases(schema, schema.rows(values), np.arange(3000) < 36, pl.Series([""] * 3000))
+        counts.append(len(set(cases[:36])))
+    assert 10 <= np.mean(counts) <= 13

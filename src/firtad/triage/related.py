@@ -63,20 +63,26 @@ def _near_copies(known: Rows, others: Rows) -> tuple[Pairs, float]:
     apart, crowd = np.vstack([*_distances(known, known)]), np.sort(np.vstack([*_distances(known, others)]))
     nearer = np.array([line.searchsorted(gaps + 1e-6) for line, gaps in zip(crowd, apart, strict=True)])
     linked = (apart <= VERY_NEAR * usual) & (nearer <= 2)
-    first = np.unique(_components(np.array(np.nonzero(linked)), len(known)), return_index=True)[1]
+    first = np.unique(_groups(linked), return_index=True)[1]
     once = np.ix_(first, first)  # what is already one case says nothing about looser copies
     for scale in SCALES:
         near = (apart[once] <= scale * usual) & (nearer[once] <= 2 + FEW_OTHERS * len(others))
         if _are_copies(near, nearer[once], len(others)):
             linked[once] |= near
             break
+    else:
+        # Many near copies have stragglers. But the rows of a true cluster would chain into one large group.
+        looser = (apart <= 2 * VERY_NEAR * usual) & (nearer <= 2 + FEW_OTHERS * len(others))
+        many = len(first) < MOSTLY_APART * (_groups(apart == 0).max() + 1)
+        if many and np.bincount(_groups(looser)).max() <= 3 * np.bincount(_groups(linked)).max():
+            linked = looser
     linked &= ~np.eye(len(known), dtype=bool)
     return np.array(np.nonzero(linked)), float(np.quantile(apart[linked], 0.95)) if linked.any() else 0.0
 
 
 def _are_copies(near: NDArray[np.bool_], nearer: NDArray[np.intp], others: int) -> bool:
     """Both arrays are [known, known]. `nearer` counts the other rows that lie nearer to the first than the second."""
-    clump = _components(np.array(np.nonzero(near)), len(near))
+    clump = _groups(near)
     together, size = clump == clump[:, None], np.bincount(clump)[clump]
     if not 1 < size.max() <= len(near) / 2:
         return False
@@ -99,6 +105,10 @@ def _regrouped(cases: Hashes, rows: Rows, reach: float) -> Hashes:
                 taken |= near
             seed += 1
     return cases
+
+
+def _groups(linked: NDArray[np.bool_]) -> NDArray[np.intp]:
+    return _components(np.array(np.nonzero(linked)), len(linked))
 
 
 def _components(pairs: Pairs, count: int) -> NDArray[np.intp]:
