@@ -1,7 +1,7 @@
 """The scikit-learn face of firtad."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
@@ -18,13 +18,15 @@ from firtad.errors import FirtadError, FirtadWarning
 from firtad.features.rows import Rows
 from firtad.fitting.fit import fit_model
 from firtad.fitting.giveaways import find_giveaways
+from firtad.fitting.periods import suited
 from firtad.model.devices import device_named
 from firtad.model.fitted import Assessment, Model
 from firtad.model.storage import load_model, save_model
 from firtad.model.threads import threads
 from firtad.settings import ALERT_RATE, checked_seed, settings_for
-from firtad.tables.cells.frames import as_frame
+from firtad.tables.cells.frames import Frame, as_frame
 from firtad.tables.columns.labels import known_mask, marked_rows
+from firtad.tables.columns.meanings import Wishes
 from firtad.tables.schema import Schema, chosen_columns, infer_schema
 
 DRIFT_ROWS, DRIFT_SAMPLE = 200, 2000
@@ -42,6 +44,9 @@ class Detector(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     anomaly : the label that marks a known anomaly. Text labels need it.
     ignore, category : columns to leave out, and columns to read as categories.
     keep : columns to use as they are, although they look like a clock, an outcome, or placeholders for no value.
+    key, text : columns to use as repeated ids, and as free text, besides those that are found to be.
+    time : the column of the event time. With it, a row's score also depends on the earlier rows of the same table.
+    plain : use no keys, history or text.
     device : where the agent trains and rows are scored, such as "cuda".
     n_jobs : the most threads to compute with. None leaves it to PyTorch.
     random_state : the seed.
@@ -57,6 +62,10 @@ class Detector(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         ignore: Sequence[str | int] = (),
         category: Sequence[str | int] = (),
         keep: Sequence[str | int] = (),
+        key: Sequence[str | int] = (),
+        text: Sequence[str | int] = (),
+        time: str | int | None = None,
+        plain: bool = False,
         device: str = "cpu",
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
@@ -68,25 +77,43 @@ class Detector(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.ignore = ignore
         self.category = category
         self.keep = keep
+        self.key = key
+        self.text = text
+        self.time = time
+        self.plain = plain
         self.device = device
         self.n_jobs = n_jobs
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None, cleared: Any = None) -> Self:
         """In `y`, 1 or True is a known anomaly. In `cleared`, 1 or True is a row that was checked and found normal."""
+        return self.fit_sample(as_frame(X), y, cleared, Schema.remembering)
+
+    def fit_sample(
+        self, frame: Frame, y: Any, cleared: Any, remember: Callable[[Schema, Frame], tuple[Schema, Rows]]
+    ) -> Self:
+        """For the Spark fit, where `remember` gives the memory of the whole table and the history of the sample."""
         settings = settings_for(self.preset, self.effort, self.alert_rate)
-        frame = as_frame(X)
-        schema = infer_schema(frame, ignore=self.ignore, category=self.category, keep=self.keep)
-        rows = schema.rows(frame)
+        wishes = Wishes.of(self.key, self.text, self.time, plain=self.plain or settings.plain, finds_time=False)
+        schema = infer_schema(frame, ignore=self.ignore, category=self.category, keep=self.keep, wishes=wishes)
         if len(getattr(y, "shape", ())) == 2:
-            warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 2)
-        known = np.zeros(len(rows), bool) if y is None else _one_each(known_mask(y, self.anomaly), rows, "y")
-        checked = None if cleared is None else _one_each(marked_rows(cleared), rows, "cleared")
+            warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 3)
+        known = np.zeros(frame.height, bool) if y is None else _one_each(known_mask(y, self.anomaly), frame.height, "y")
+        checked = None if cleared is None else _one_each(marked_rows(cleared), frame.height, "cleared")
         state = self.random_state
         seed = checked_seed(state if isinstance(state, Integral) else check_random_state(state).randint(2**31))
+        schema, comparable = suited(schema, forms := schema.forms(frame), known)
+        schema, rows = remember(schema, frame)
         with threads(self.n_jobs):
-            model = fit_model(schema, rows, known, checked, settings=settings, seed=seed, device=self.device)
-        _warn([*schema.notes, *_outcome_notes(schema, rows, known, chosen_columns(self.keep, frame)), *model.notes])
+            options = {
+                "settings": settings,
+                "seed": seed,
+                "device": self.device,
+                "forms": forms,
+                "comparable": comparable,
+            }
+            model = fit_model(schema.scaled_to(rows), rows, known, checked, **options)
+        _warn([*schema.notes, *_outcome_notes(schema, rows, known, chosen_columns(self.keep, frame)), *model.notes], 4)
         return self._adopt(model)
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
@@ -121,7 +148,10 @@ class Detector(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     @classmethod
     def from_model(cls, model: Model, *, device: str = "cpu", n_jobs: int | None = None) -> Self:
         model.scorer.to(device_named(device))
-        return cls(preset=model.preset, alert_rate=model.alert_rate, device=device, n_jobs=n_jobs)._adopt(model)
+        time = next((column.name for column in model.schema.columns if column.is_time), None)
+        return cls(preset=model.preset, alert_rate=model.alert_rate, time=time, device=device, n_jobs=n_jobs)._adopt(
+            model
+        )
 
     def _adopt(self, model: Model) -> Self:
         self.model_ = model
@@ -156,9 +186,9 @@ def load(path: str | Path, *, device: str = "cpu", n_jobs: int | None = None) ->
     return Detector.from_model(load_model(path), device=device, n_jobs=n_jobs)
 
 
-def _one_each(mask: NDArray[np.bool_], rows: Rows, name: str) -> NDArray[np.bool_]:
-    if len(mask) != len(rows):
-        raise FirtadError(f"`{name}` has {len(mask)} values for {len(rows)} rows. Give one for each row, in order.")
+def _one_each(mask: NDArray[np.bool_], rows: int, name: str) -> NDArray[np.bool_]:
+    if len(mask) != rows:
+        raise FirtadError(f"`{name}` has {len(mask)} values for {rows} rows. Give one for each row, in order.")
     return mask
 
 

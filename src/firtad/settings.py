@@ -76,6 +76,7 @@ class Trees:
 class Settings:
     preset: Preset = "default"  # the name under which a model is saved; it switches nothing
     scheduled: bool = True  # whether the other settings follow from the counts of labels and rows
+    plain: bool = False  # whether keys, history and text are never used
     network: Network = Network()
     training: Training = Training()
     forest: Trees | None = Trees()
@@ -91,6 +92,7 @@ class Settings:
 PAPER = Settings(
     preset="paper",
     scheduled=False,
+    plain=True,
     network=Network(members=1, dimension=16, hidden=32, units=8, state=32, critic_hidden=32),
     training=Training(
         updates=500, learning_rate=0.003, sparsity=0, dropout=0.4, replay_rounds=10, target_rate=0.05,

@@ -5,12 +5,13 @@ from types import SimpleNamespace
 import pytest
 
 from firtad.cli import main
-from firtad.examples.claims import write_example
+from firtad.examples.claims import synthetic_claims
+from firtad.examples.files import write_example
 
 
 @pytest.fixture(scope="session")
 def example_folder(tmp_path_factory):
-    return write_example(tmp_path_factory.mktemp("example"))[0].parent
+    return write_example(tmp_path_factory.mktemp("example"), "claims", *synthetic_claims())[0].parent
 
 
 @pytest.fixture

@@ -1,4 +1,5 @@
 import os
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,8 @@ from firtad import Detector, FirtadError, FirtadWarning
 from firtad.deploy.spark import fit, score
 from firtad.deploy.spark_sample import draw
 from firtad.deploy.spark_worker import OUTPUTS
+from firtad.examples.payments import synthetic_payments
+from firtad.memory.stream import Memory
 from firtad.model.storage import to_bytes
 
 
@@ -129,3 +132,19 @@ def test_roles_come_from_the_whole_table_and_the_order_of_columns_does_not_matte
     rows = [{"x": 0.0, "refund": refund, "y": 2} for refund in (0, 9e5)]
     assert one.predict(rows).tolist() == [0, 1]
     np.testing.assert_array_equal(one.decision_function(rows), other.decision_function(rows))
+
+
+@pytest.mark.parametrize("time", ["paid_at", None])
+def test_history_by_key_groups_is_that_of_python(on_spark, time):
+    log, frauds, _ = synthetic_payments(seed=3, rows=2600)
+    log = log.drop("memo", "mcc").with_columns(known=pl.col("payment_id").is_in(frauds["payment_id"].implode()))
+    earlier, later = log[:2200], log[2000:].drop("known")
+    detector = fit(on_spark(earlier.sample(fraction=1, shuffle=True, seed=0)), "known", sample=1500, time=time)
+    schema = detector.model_.schema
+    whole = replace(schema, memory=Memory()).remembering(earlier)[0].memory
+    assert schema.memory.rows == 2200
+    for ours, theirs in zip(schema.memory.keys, whole.keys, strict=True):
+        np.testing.assert_allclose(ours.lines, theirs.lines)
+    scored = pl.from_arrow(score(detector, on_spark(later)).toArrow()).sort("payment_id")
+    assert scored.columns == [*later.columns, "score", "p_value", "flagged"]
+    np.testing.assert_allclose(scored["score"], detector.decision_function(later), atol=1e-4)

@@ -18,6 +18,12 @@ Keep = Annotated[
     list[str] | None,
     Option(metavar="COL", help="Use this column although it looks like an outcome or a clock. Repeatable."),
 ]
+Key = Annotated[
+    list[str] | None, Option(metavar="COL", help="Use this column as a repeated id, such as an account. Repeatable.")
+]
+Time = Annotated[str | None, Option(metavar="COL", help="The column that tells when each row happened.")]
+Text = Annotated[list[str] | None, Option(metavar="COL", help="Use this column as free text. Repeatable.")]
+Plain = Annotated[bool, Option("--plain", help="Judge each row alone, with no keys, history or text, as ONNX needs.")]
 Explore = Annotated[float, Option(metavar="SHARE", help="The share of the list that is kept for unusual rows.")]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same list.")]
 Preset = Annotated[str, Option(metavar="NAME", help="'default', or 'paper' for the method as published.")]

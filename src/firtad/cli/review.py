@@ -22,6 +22,10 @@ def review(
     ignore: options.Ignore = None,
     category: options.Category = None,
     keep: options.Keep = None,
+    key: options.Key = None,
+    time: options.Time = None,
+    text: options.Text = None,
+    plain: options.Plain = False,
     explore: options.Explore = EXPLORE,
     seed: options.Seed = 0,
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="On 127.0.0.1. 0 takes any free one.")] = 8765,
@@ -52,9 +56,10 @@ def review(
                 Source(table, encoding=encoding, sheet=sheet), file, verdicts[:-1], progress, id=id, known=known,
                 label=label, anomaly=anomaly, ignore=ignore, category=category, keep=keep, explore=explore,
                 seed=seed, preset=preset, effort=effort, alert_rate=alert_rate, device=device, n_jobs=jobs,
+                key=key, time=time, text=text, plain=plain,
             )  # fmt: skip
-        for text in session.result.notes:
-            note(text)
+        for remark in session.result.notes:
+            note(remark)
         secret = new_secret()
         address = f"http://127.0.0.1:{socket.getsockname()[1]}/{secret}/"
         say(f"Review at {address} (Ctrl-C stops). Verdicts go to {verdicts[-1]}.")

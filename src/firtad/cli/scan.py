@@ -23,6 +23,10 @@ def scan(
     ignore: options.Ignore = None,
     category: options.Category = None,
     keep: options.Keep = None,
+    key: options.Key = None,
+    time: options.Time = None,
+    text: options.Text = None,
+    plain: options.Plain = False,
     top: Annotated[str | None, Option(metavar="N|all", help=f"How many rows to list.  [default: {TOP}]")] = None,
     explore: options.Explore = EXPLORE,
     seed: options.Seed = 0,
@@ -50,7 +54,7 @@ def scan(
             table, id=id, known=known, label=label, anomaly=anomaly, verdicts=verdicts, ignore=ignore or (),
             category=category or (), keep=keep or (), top=length, explore=explore, seed=seed, preset=preset,
             effort=effort, alert_rate=alert_rate, encoding=encoding, sheet=sheet, device=device, n_jobs=jobs,
-            progress=progress,
+            key=key or (), time=time, text=text or (), plain=plain, progress=progress,
         )  # fmt: skip
         progress("Writing", 0, None)
         for path, write in ((out, result.write), (model, result.save_model), (report, result.write_report)):

@@ -14,6 +14,9 @@ def score(
     out: Annotated[Path, Option(metavar="FILE", help="Write the scores, in any of the table formats.")],
     id: Annotated[str | None, Option(metavar="COL", help="The id column, if it is not the model's own.")] = None,
     reasons: Annotated[bool, Option("--reasons", help="Give the reasons for each flagged row.")] = False,
+    save: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the model with its memory brought up to the end of TABLE.")
+    ] = None,
     encoding: options.Encoding = None,
     sheet: options.Sheet = None,
     jobs: options.Jobs = None,
@@ -26,16 +29,23 @@ def score(
         from firtad.triage.outputs import check_outputs
 
         check_outputs([(out, "list")], [model, table])
+        if save:  # it may be the model itself
+            check_outputs([(out, "list"), (save, "model")], [table])
         from firtad.model.devices import device_named
-        from firtad.model.storage import load_model
+        from firtad.model.storage import load_model, save_model
         from firtad.model.threads import threads
         from firtad.triage.scoring import Scoring
 
         fitted = load_model(model)
         fitted.scorer.to(device_named(device))
-        scoring = Scoring(fitted, id=id, reasons=reasons)
+        scoring = Scoring(fitted, id=id, reasons=reasons, learns=save is not None)
         with threads(jobs):
             scoring.run(table, out, encoding=encoding, sheet=sheet, made_from=[model], progress=progress)
+        if save:
+            save_model(scoring.updated(), save, [model, table])
     for text in (*scoring.notes, *fitted.notes):
         note(text)
-    say(f"Wrote {out}: {scoring.rows:,} rows, of which {scoring.flagged:,} are flagged (p <= {fitted.alert_rate:.2g}).")
+    say(
+        f"Wrote {out}{f' and {save}' if save else ''}: {scoring.rows:,} rows, "
+        f"of which {scoring.flagged:,} are flagged (p <= {fitted.alert_rate:.2g})."
+    )

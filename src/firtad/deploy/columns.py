@@ -7,7 +7,7 @@ from firtad.tables.schema import Schema
 
 class Input(NamedTuple):
     name: str
-    role: str  # number, flag, date or category
+    role: str  # number, flag, date, category, key or text
     categories: tuple[str, ...]  # in the training table's spelling; any other text counts as rare or new
 
 

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from firtad.deploy.columns import inputs_of
 from firtad.deploy.spark_columns import by_position, converted
+from firtad.deploy.spark_history import recalled, remembering
 from firtad.deploy.spark_sample import draw, marked
 from firtad.deploy.spark_worker import OUTPUTS, scored_batches
 from firtad.detector import Detector
@@ -26,6 +27,7 @@ from firtad.tables.columns.naming import names_in_list
 from firtad.tables.source import held_rows
 
 __all__ = ["fit", "score"]
+_ROLES = "category", "keep", "key", "text"
 _OUTPUT_TYPES = (types.DoubleType(), types.DoubleType(), types.BooleanType())
 
 
@@ -41,7 +43,7 @@ def fit(
     settings_for(detector.preset, detector.effort, detector.alert_rate)  # a mistake is refused before the first job
     if sample is not None and not (isinstance(sample, Integral) and sample >= 2):
         raise FirtadError(f"`sample` is a number of rows, such as 100_000, not {sample!r}.")
-    ignored, *_ = [_columns(given, names) for given in (detector.ignore, detector.category, detector.keep)]
+    ignored, *_ = [_columns(getattr(detector, option), names) for option in ("ignore", *_ROLES)]
     labels = [None if name is None else names[find_column(name, names)] for name in (label, cleared)]
     used = {name: column for name, column in names.items() if name not in ignored and column not in labels}
     if not used:
@@ -49,11 +51,14 @@ def fit(
     plain = plain.withColumns({field.name: new for field in plain.schema if (new := converted(field)) is not None})
     known, checked = marked(plain, labels[0], detector.anomaly), marked(plain, labels[1], cleared=True)
     drawn, given = draw(plain, used, known, checked, sample or held_rows(len(used)) // 4), detector.get_params()
-    chosen = {
-        option: [name for name in _columns(given[option], names) if name in used] for option in ("category", "keep")
-    }
+    chosen = {option: [name for name in _columns(given[option], names) if name in used] for option in _ROLES}
     detector.set_params(anomaly=True if drawn.known.any() else None, ignore=(), **chosen)
-    detector.fit(drawn.census.behind(drawn.frame), drawn.known, drawn.cleared)
+    detector.fit_sample(
+        drawn.census.behind(drawn.frame),
+        drawn.known,
+        drawn.cleared,
+        partial(remembering, plain.select(*used.values()), used),
+    )
     detector.set_params(**given)  # the user's own again, which the lines above have acted on
     return detector
 
@@ -72,9 +77,10 @@ def score(model: Detector | str | Path, frame: DataFrame) -> DataFrame:
             sources[name] += "_read"
             extra.append(column.alias(sources[name]))
     schema = types.StructType([*fields, *map(types.StructField, OUTPUTS, _OUTPUT_TYPES)])
-    scored = plain.select("*", *extra).mapInArrow(
-        partial(scored_batches, to_bytes(fitted), sources, len(fields)), schema
-    )
+    plain = plain.select("*", *extra)
+    if fitted.schema.recalling.plan.time:
+        plain = recalled(plain, fitted.schema, sources)
+    scored = plain.mapInArrow(partial(scored_batches, to_bytes(fitted), sources, len(fields)), schema)
     renamed = names_in_list(frame.columns)
     return scored.toDF(*(renamed[name] if name.lower() in OUTPUTS else name for name in frame.columns), *OUTPUTS)
 

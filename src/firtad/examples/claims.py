@@ -1,13 +1,8 @@
 """A synthetic table of motor insurance claims to try firtad on. No real person or claim is in it."""
 
-from pathlib import Path
-
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-
-from firtad.errors import FirtadError
-from firtad.tables.files.atomic import atomic_path
 
 CLAIMS, KNOWN = 6000, 25
 _COST = {"collision": 3400, "parking": 800, "glass": 380, "weather": 1900, "theft": 6500}
@@ -24,27 +19,6 @@ def synthetic_claims(seed: int = 0) -> tuple[pl.DataFrame, pl.DataFrame, list[st
     frauds = claims.select("claim_id", fraud=pl.Series(kind)).filter(pl.col("fraud") != "")
     caught = frauds.filter(pl.col("fraud") != _NEVER_CAUGHT)["claim_id"]
     return claims, frauds, sorted(caught[random.choice(len(caught), KNOWN, replace=False)])
-
-
-def write_example(folder: Path) -> list[Path]:
-    """Running it again changes nothing, and a file of the user's own is never replaced."""
-    claims, frauds, known = synthetic_claims()
-    texts = {
-        folder / "synthetic_claims.csv": claims.write_csv(float_precision=2),
-        folder / "known.txt": "\n".join(known) + "\n",
-        folder / "answers.csv": frauds.write_csv(),
-    }
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        others = [path for path, text in texts.items() if path.exists() and path.read_bytes() != text.encode()]
-    except OSError as error:
-        raise FirtadError(f"Cannot use the folder {folder}: {error.strerror}. Choose another.") from error
-    if others:
-        raise FirtadError(f"{others[0]} exists and is not the example's. Choose another folder.")
-    for path, text in texts.items():
-        with atomic_path(path) as temporary:
-            temporary.write_bytes(text.encode())
-    return list(texts)
 
 
 def _honest(random: np.random.Generator) -> pl.DataFrame:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from numpy.typing import NDArray
 
@@ -15,6 +15,7 @@ class Feature(ABC):
     """One line of Rows. Every field is a plain JSON value. A `cell` is one row's value, as Rows holds it."""
 
     kind: ClassVar[str]  # its name in a model file
+    source: ClassVar[Literal["cells", "forms", "memory"]] = "cells"  # what `compute` takes
 
     name: str
     column: str  # the one that reasons and notes name
@@ -25,11 +26,27 @@ class Feature(ABC):
         """Those that it reads, in the order in which `compute` takes them."""
         return (self.column,)
 
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """Also the columns that get no credit for it, such as the event time."""
+        return self.columns
+
+    @property
+    def topics(self) -> tuple[Any, ...]:
+        """Of the features that share a topic, only one gives a reason."""
+        return self.columns
+
+    @property
+    def spokesman(self) -> str:
+        """The feature that says the same thing in plainer words."""
+        return self.name
+
     @abstractmethod
     def compute(self, *columns: Any) -> Any:
-        """A category column comes as Coded, and any other as an array of numbers or of seconds since 1970.
+        """From "cells": a category column as Coded, and any other as an array of numbers or of seconds since 1970.
 
-        The ONNX export passes stand-ins that record the NumPy operations applied to them.
+        The ONNX export passes stand-ins that record the NumPy operations applied to them. From "forms" it takes one
+        Forms, and from "memory" its key's Past. Neither can be exported.
         """
 
     @abstractmethod

@@ -8,14 +8,21 @@ import numpy as np
 
 from firtad.features.base import Feature
 from firtad.features.calendar import Hour, Weekday, calendar_features
-from firtad.features.category import CategoryFeature
+from firtad.features.category import CategoryFeature, Code
+from firtad.features.history import Age, Count, Silence, Surprise, TimesUsual, Today, Usual
+from firtad.features.links import Link, Moment
 from firtad.features.number import Flag, HoldsPlaceholder, NumberFeature, code_text
+from firtad.features.pairs import DateGap, Ratio
+from firtad.features.words import MakeUp, Words
 from firtad.tables.cells.text import quoted
 from firtad.tables.columns.examined import Examined, Spread
 from firtad.tables.columns.levels import Levels
 from firtad.tables.columns.placeholders import find_placeholders
 
-_CLASSES = NumberFeature, Flag, HoldsPlaceholder, CategoryFeature, Hour, Weekday
+_CLASSES = (
+    *(NumberFeature, Flag, HoldsPlaceholder, CategoryFeature, Code, Hour, Weekday, DateGap, Ratio, MakeUp, Words),
+    *(Count, Today, Silence, Age, Usual, TimesUsual, Surprise, Link, Moment),
+)
 KINDS: dict[str, type[Feature]] = {kind.kind: kind for kind in _CLASSES}
 
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, singledispatch
+from typing import Any, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
 from firtad.features.base import Feature
@@ -12,6 +13,7 @@ from firtad.features.rows import FIRST_LEVEL, MISSING, OTHER
 from firtad.tables.cells.frames import plain
 from firtad.tables.cells.text import BLANKS, normalise, short
 from firtad.tables.columns.drift import grown
+from firtad.tables.columns.levels import FEWEST_ROWS, MOST_LEVELS
 
 
 @dataclass(frozen=True)
@@ -50,3 +52,31 @@ class CategoryFeature(Feature):
     def _code(self, value: Any) -> int:
         key = normalise(plain(value))
         return self._lookup.get(key, MISSING if key in BLANKS else OTHER)
+
+
+@dataclass(frozen=True)
+class Code(CategoryFeature):
+    """Whole numbers as categories, beside their reading as a number. So 5813 can differ from 5812 and from 5814."""
+
+    kind = "code"
+
+    @classmethod
+    def among(cls, column: str, values: NDArray[Any], counts: NDArray[Any], missing: float) -> Self:
+        listed = np.argsort(-counts, kind="stable")[:MOST_LEVELS]
+        listed = np.sort(listed[(counts[listed] >= FEWEST_ROWS) & (values[listed] < 2**24)])
+        levels, other = tuple(f"{value:.0f}" for value in values[listed]), 1 - counts[listed].sum() / counts.sum()
+        return cls(f"{column} (code)", column, missing, levels, levels, float(other * (1 - missing)))
+
+    def compute(self, *columns: Any) -> Any:
+        codes = looked_up(columns[0].astype(np.float32), np.array(self.levels, np.float32))
+        return np.where(np.isnan(columns[0]), MISSING, codes)
+
+    def drift(self, line: NDArray[Any]) -> list[str]:
+        return grown(self.column, "a new or rare code", line == OTHER, self.other)
+
+
+@singledispatch
+def looked_up(values: Any, levels: NDArray[np.float32]) -> Any:
+    """The code of each value among the rising levels. The ONNX export registers its own."""
+    places = levels.searchsorted(values)
+    return np.where(np.append(levels, np.nan)[places] == values, FIRST_LEVEL + places, OTHER)

@@ -36,6 +36,19 @@ class NumberFeature(Feature):
         low, high = (float(np.float32(value - origin)) for value in (low, high))
         return cls(name, column, spread.missing, origin, low, high)
 
+    @staticmethod
+    def range_of(line: NDArray[np.float32]) -> dict[str, Any]:
+        ordered = np.sort(line[~np.isnan(line)])
+        low, high = (
+            round_quantiles(ordered[None, :: len(ordered) // 4000 + 1], [0.05, 0.95])[0] if len(ordered) else (0, 0)
+        )
+        return {"low": float(low), "high": float(high), "missing": 1 - len(ordered) / len(line)}
+
+    @property
+    def is_derived(self) -> bool:
+        """Whether it is made of several cells, or of other rows too."""
+        return self.source != "cells" or len(self.columns) > 1
+
     def compute(self, *columns: Any) -> Any:
         values = columns[0]
         for placeholder in self.placeholders:

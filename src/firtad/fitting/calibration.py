@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from firtad.features.rows import Rows
+from firtad.fitting.weighing import TOP_SHARE, Advice, Fold, add_clues
 from firtad.model.committee import Committee
 from firtad.model.fitted import as_tensors, in_chunks, p_values
 from firtad.model.scorer import REFERRAL_RAMP, Scorer, evidence
@@ -19,8 +20,6 @@ from firtad.settings import Settings
 SAMPLE = 4096
 LABELS_TO_WEIGH = 50
 TRUST = 2.0
-TOP_SHARE = 0.02
-"""Rank within this top share of the rows matters little to the weighing: hidden anomalies crowd it."""
 
 Judge = Callable[[Tensor], Tensor]
 """From a choice of members to their scores for some rows."""
@@ -50,12 +49,12 @@ class Opinions:
         first, opinion = agents[: self.screeners].mean(0), agents.mean(0)
         return self.scorer.likeness(first, self.encoded, lambda at: (opinion[at], vote[at]))
 
-    def scores(self, members: Tensor) -> Tensor:
-        return self.scorer.join(self.likeness(members), self.encoded).score
+    def scores(self, likeness: Tensor) -> Tensor:
+        return self.scorer.join(likeness, self.encoded).score
 
 
 def calibrate(
-    scorer: Scorer, unlabelled: Opinions, known: Opinions, taught: NDArray[np.bool_], settings: Settings
+    scorer: Scorer, unlabelled: Opinions, known: Opinions, taught: NDArray[np.bool_], settings: Settings, advice: Advice
 ) -> NDArray[np.float64]:
     """Sets the scorer's scales, and returns each known anomaly's p-value by the members that did not train on it.
 
@@ -84,8 +83,16 @@ def calibrate(
         scorer.referral = _referral(scorer, unlabelled, settings.forest.referred, settings.forest.missed)
         weigh(_best_share(merit, settings.forest.weight, taught.shape[1] if folds else 0))
     scorer.novelty_weight = torch.tensor(math.log(settings.novelty) if settings.novelty else -1e3)
-    scorer.likeness_tail.fit(unlabelled.likeness())
-    return _held_out(folds, known.scores, unlabelled.scores)
+    numbers = [int(members.int().argmax()) for members, _ in folds]
+    opinions = [Fold(known.likeness(members), unlabelled.likeness(members), rows) for members, rows in folds]
+    likeness, tails = unlabelled.likeness(), np.zeros(taught.shape[1] if folds else 0)
+    if advice.clues is not None:
+        likeness, opinions = add_clues(scorer, likeness, dict(zip(numbers, opinions, strict=True)), advice)
+    scorer.likeness_tail.fit(likeness)
+    for of_known, of_others, rows in opinions:
+        others = np.sort(unlabelled.scores(of_others).double().numpy()[advice.compared])
+        tails[rows.numpy()] = p_values(known.scores(of_known)[rows].double().numpy(), others)
+    return tails
 
 
 def _referral(scorer: Scorer, unlabelled: Opinions, share: float, most_missed: float) -> Tensor:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firtad.features.rows import Rows
+from firtad.features.words import MakeUp
 from firtad.summaries.chance import log_p
 from firtad.tables.cells.text import quoted
 from firtad.tables.columns.clocks import is_even
@@ -54,7 +55,7 @@ def find_giveaways(schema: Schema, known: Rows, some: Rows, unknown: Iterable[Ro
     some, least = some[:: len(some) // _GLANCE + 1], max(FEWEST_KNOWN, LEAST_SHARE * len(known))
     suspects = [
         (at, tests)
-        for at in range(len(schema.features))
+        for at in _of_the_row(schema)
         for tests in _readings(known.line(at), some.line(at), least)
         if _cases(tests, known.line(at), [test(some.line(at)).sum() for test in tests])[0] >= least
     ]
@@ -72,7 +73,7 @@ def find_giveaways(schema: Schema, known: Rows, some: Rows, unknown: Iterable[Ro
 
 def find_narrow(schema: Schema, known: Rows, unknown: Rows) -> list[Narrow]:
     found = []
-    for at in range(len(schema.features)):
+    for at in _of_the_row(schema):
         cells, counts = _commonest(known.line(at), NARROW_VALUES)
         needed = int(counts.cumsum().searchsorted(NARROW_KNOWN * len(known))) + 1
         if needed <= len(cells) and counts[needed - 1] >= FEWEST_KNOWN and not np.isnan(cells[:needed]).any():
@@ -82,6 +83,12 @@ def find_narrow(schema: Schema, known: Rows, unknown: Rows) -> list[Narrow]:
             if others <= NARROW_ROWS * len(unknown) and chance <= _limit(schema):
                 found.append(narrow)
     return found
+
+
+def _of_the_row(schema: Schema) -> list[int]:
+    """What a row's history or its links say was typed by nobody. Of a text, only the length can tell an outcome."""
+    features = enumerate(schema.features)
+    return [at for at, f in features if f.source == "cells" or (isinstance(f, MakeUp) and f.noun == "character")]
 
 
 def _limit(schema: Schema) -> float:

@@ -13,6 +13,7 @@ from firtad.tables.sampling import Drawer, lowest
 
 MOST_LABELLED = 20_000
 """Of the known anomalies, and of the cleared rows."""
+FEWEST_COMPARED = 10
 ROWS_PER_ALERT = 20
 """Calibration rows wanted above the alert threshold."""
 
@@ -24,10 +25,16 @@ class Selection(NamedTuple):
     cleared: NDArray[np.intp]
     unlabelled: NDArray[np.intp]
     calibration: NDArray[np.intp]
+    comparable: NDArray[np.bool_] | None = None  # see periods.py; the unlabelled rows are all among these
 
 
 def select(
-    rows: Rows, known: NDArray[np.bool_], cleared: NDArray[np.bool_], settings: Settings, cases: Hashes | None = None
+    rows: Rows,
+    known: NDArray[np.bool_],
+    cleared: NDArray[np.bool_],
+    settings: Settings,
+    cases: Hashes | None = None,
+    comparable: NDArray[np.bool_] | None = None,
 ) -> Selection:
     """The draw is the same for every seed, which leaves the list steadier and costs no accuracy.
 
@@ -51,16 +58,23 @@ def select(
     kept = max(1, min(wanted, int(unknown.sum()) // 5))
     others = draw(unknown, kept + settings.unlabelled)
     training = others[kept:] if len(others) > kept else others
+    if comparable is not None:
+        unknown[others[:kept]] = False
+        some = draw(unknown & comparable, settings.unlabelled)
+        enough = min(len(some), comparable[others[:kept]].sum()) >= FEWEST_COMPARED
+        training, comparable = (some, comparable) if enough else (training, None)
     if cases is not None:  # training takes its first rows for a random sample
         training = training[mixed(draws[training]).argsort()]
-    return Selection(draw(known, MOST_LABELLED), draw(cleared, MOST_LABELLED), training, others[:kept])
+    return Selection(draw(known, MOST_LABELLED), draw(cleared, MOST_LABELLED), training, others[:kept], comparable)
 
 
 def row_draws(rows: Rows, states: NDArray[Any]) -> Hashes:
-    """With its state, since the draws of a row that is both known and unlabelled must not depend on which came first.
+    """With its state, lest the draws of a row that is both known and unlabelled depend on which came first."""
+    return Drawer().draws(content_hashes(rows) ^ mixed(states))
 
-    The bits of a number stand for it, with one pattern for zero and one for missing.
-    """
+
+def content_hashes(rows: Rows) -> Hashes:
+    """The bits of a number stand for it, with one pattern for zero and one for missing."""
     parts = (rows[start : start + 8192] for start in range(0, len(rows), 8192))
     hashes = [line_hashes([*np.fmax(part.numbers + 0, -np.inf).view(np.int32), *part.codes]) for part in parts]
-    return Drawer().draws(np.concatenate(hashes) ^ mixed(states))
+    return np.concatenate(hashes)

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import chain, combinations
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ FADE = 12.0
 """Holds the excess down until a number is e times beyond its range, which ordinary new rows can be."""
 NOVELTY_IN_REFERRAL = 0.15
 REFERRAL_RAMP = 0.1
+BELOW_KNEE, ABOVE_KNEE = 0.5, 2.0
 
 Consult = Callable[[Tensor | slice], tuple[Tensor, Tensor]]
 """From a choice of rows to the whole committee's opinion of them and the forest's vote."""
@@ -40,19 +41,35 @@ class Scorer(nn.Module):
     blend: Tensor  # the weights of the agent and the forest in `likeness`, and of the agent in `suspicion`
     referral: Tensor  # the suspicion above which the forest is asked
     novelty_weight: Tensor  # as a log
+    clue_weights: Tensor
+    knee: Tensor  # see `beside_clues`
 
     def __init__(
-        self, encoder: Encoder, committee: Committee | None, forest: Forest | None, *, out_of_range: bool
+        self,
+        encoder: Encoder,
+        committee: Committee | None,
+        forest: Forest | None,
+        *,
+        out_of_range: bool,
+        clues: Sequence[int] = (),
     ) -> None:
+        """`clues` are lines of numbers that are added to the likeness. The other parts see them as 0."""
         super().__init__()
         self.encoder, self.committee, self.forest, self.out_of_range = encoder, committee, forest, out_of_range
         self.likeness_tail, self.novelty_tail = Tail(), Tail()
         self.register_buffer("blend", torch.zeros(3))
         self.register_buffer("referral", torch.tensor(0.0))
         self.register_buffer("novelty_weight", torch.tensor(0.0))
+        self.clues = list(clues)
+        self.register_buffer("clue_weights", torch.zeros(len(clues), 1), persistent=bool(clues))
+        self.register_buffer("knee", torch.tensor(0.0), persistent=bool(clues))
 
     def forward(self, numbers: Tensor, codes: Tensor) -> Scores:
         """`numbers` (float32) and `codes` (int32) are those of Rows."""
+        told = None
+        if self.clues:
+            told, numbers = (numbers[self.clues] * self.clue_weights).sum(0), numbers.clone()
+            numbers[self.clues] = 0
         encoded, committee = self.encoder.forward(numbers, codes), self.committee
         if committee is None:
             novelty = self.novelty(encoded, _beyond(encoded)) / math.log(10)
@@ -66,7 +83,8 @@ class Scorer(nn.Module):
                 opinion = committee.forward(inputs if isinstance(at, slice) else inputs.take(at), shape.members).mean(0)
             return opinion, self.votes(numbers[:, at], codes[:, at]).double().mean(0).float()
 
-        return self.join(self.likeness(first, encoded, consult), encoded)
+        likeness = self.likeness(first, encoded, consult)
+        return self.join(likeness if told is None else beside_clues(likeness, self.knee) + told, encoded)
 
     @property
     def device(self) -> torch.device:
@@ -125,6 +143,11 @@ class Scorer(nn.Module):
         if self.out_of_range:
             strange = torch.maximum(strange, beyond)
         return Scores(log_of_sum(like, strange) / math.log(10), novelty / math.log(10), strange > like)
+
+
+def beside_clues(likeness: Tensor, knee: Tensor) -> Tensor:
+    """Likeness levels off among the surest rows. Stretched beyond the knee, it keeps them above merely linked ones."""
+    return BELOW_KNEE * likeness + ABOVE_KNEE * (likeness - knee).relu()
 
 
 def log_of_sum(first: Tensor, second: Tensor) -> Tensor:

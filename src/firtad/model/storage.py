@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ import torch
 from numpy.typing import NDArray
 
 from firtad.errors import FirtadError
+from firtad.memory.stream import Memory
 from firtad.model.committee import Committee, CommitteeShape
 from firtad.model.encoder import Encoder, EncoderShape
 from firtad.model.fitted import Model, raw_scores
@@ -53,9 +55,10 @@ def to_bytes(model: Model) -> bytes:
     }
     arrays = {f"scorer.{name}": tensor.cpu().numpy() for name, tensor in scorer.state_dict().items()}
     arrays |= {f"summary.{name}": array for name, array in model.summary.to_arrays().items()}
+    arrays |= {f"memory.{name}": array for name, array in model.schema.memory.to_arrays().items()}
     arrays["calibration"] = model.calibration
     arrays["description"] = np.frombuffer(json.dumps(description).encode(), np.uint8)
-    body = safetensors.numpy.save({name: np.array(array, order="C") for name, array in arrays.items()})
+    body = safetensors.numpy.save({name: np.require(array, requirements="C") for name, array in arrays.items()})
     return f"firtad model {FORMAT} sha256 {hashlib.sha256(body).hexdigest()}\n".encode() + body
 
 
@@ -76,7 +79,8 @@ def from_bytes(content: bytes, name: str = "The model") -> Model:
 
 def _described(scorer: Scorer) -> dict[str, Any]:
     parts = {"encoder": scorer.encoder, "committee": scorer.committee, "forest": scorer.forest}
-    return {name: part and part.shape._asdict() for name, part in parts.items()} | {"out_of_range": scorer.out_of_range}
+    shapes = {name: part and part.shape._asdict() for name, part in parts.items()}
+    return shapes | {"out_of_range": scorer.out_of_range, "clues": scorer.clues}
 
 
 @plain_torch()
@@ -87,6 +91,8 @@ def _assemble(version: int, arrays: dict[str, NDArray[Any]]) -> Model:
 
         saved, arrays = format_1.upgraded(saved, arrays)
     schema, (first, *second) = Schema.from_json(saved["schema"]), map(_empty_scorer, saved["scorers"])
+    remembered = {name.removeprefix("memory."): array for name, array in arrays.items() if name.startswith("memory.")}
+    schema = replace(schema, memory=Memory.from_arrays(remembered))
     scorer = Shared(first, second[0], saved["blind_to"]) if second else first
     scorer.load_state_dict({name: torch.tensor(arrays[f"scorer.{name}"]) for name in scorer.state_dict()})
     if version == 1:
@@ -104,4 +110,5 @@ def _empty_scorer(saved: dict[str, Any]) -> Scorer:
         saved["committee"] and Committee(encoder.shape.agent_reads, CommitteeShape(**saved["committee"])),
         saved["forest"] and Forest(ForestShape(**saved["forest"])),
         out_of_range=saved["out_of_range"],
+        clues=saved.get("clues", ()),
     )

@@ -1,7 +1,8 @@
 """Each column's share of the gap between a row's score and an ordinary row's."""
 
+from collections import defaultdict
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -33,6 +34,10 @@ class Contributions:
         position = {column.name: at for at, column in enumerate(model.schema.columns)}
         reads = [(at, position[name]) for at, feature in enumerate(self.features) for name in feature.columns]
         self._reader, self._read = np.array(reads).T
+        self._about = defaultdict[Any, list[int]](list)
+        for at, feature in enumerate(self.features):
+            for topic in feature.topics:
+                self._about[topic].append(at)
         self._remembered = lru_cache(REMEMBERED_ROWS)(self._weigh)
 
     def by_feature(self, row: Rows) -> Effects:
@@ -53,9 +58,9 @@ class Contributions:
         votes = (raising / raising.sum(1, keepdims=True).clip(1e-9)).sum(0)
         return np.asarray(votes / max(votes.sum(), 1e-9))
 
-    def overlapping(self, features: list[int]) -> NDArray[np.intp]:
-        """The features that read a column which one of these reads."""
-        return np.asarray(self._reader[np.isin(self._read, self._read[np.isin(self._reader, features)])])
+    def overlapping(self, features: list[int]) -> list[int]:
+        """The features that share a topic with one of these."""
+        return [other for at in features for topic in self.features[at].topics for other in self._about[topic]]
 
     def _weigh(self, numbers: bytes, codes: bytes) -> Effects:
         row = Rows(np.frombuffer(numbers, np.float32)[:, None], np.frombuffer(codes, np.int16)[:, None])

@@ -7,6 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from firtad.features.category import Code
+from firtad.features.clues import Cases, Clue
+from firtad.features.number import NumberFeature
 from firtad.features.rows import Rows
 from firtad.model.fitted import Model
 from firtad.reasons.contributions import PLAYERS, Contributions
@@ -35,11 +38,23 @@ class Explainer:
     """Rows are compared with `population` and `known`, or without them with the summary that the model keeps.
 
     `sampled` says that the population given is only a part of the table, and the reasons then say so too.
+    With `cases`, a link names the known case.
     """
 
     def __init__(
-        self, model: Model, population: Rows | None = None, known: Rows | None = None, *, sampled: bool = False
+        self,
+        model: Model,
+        population: Rows | None = None,
+        known: Rows | None = None,
+        *,
+        sampled: bool = False,
+        cases: Cases | None = None,
     ) -> None:
+        places = {feature.name: at for at, feature in enumerate(model.schema.features)}
+        self._cases, self._spokesmen = (
+            cases,
+            [at if f.spokesman == f.name else places[f.spokesman] for at, f in enumerate(model.schema.features)],
+        )
         self.model, self.contributions, self.groups = model, Contributions(model), model.scorer.groups()
         self.known = model.summary.typical[:0] if known is None else known
         self.patterns: Population = model.summary
@@ -48,7 +63,7 @@ class Explainer:
         self.wording = Wording(model.schema, self.patterns, "sampled rows" if sampled or population is None else "rows")
 
     def reasons(self, rows: Rows, records: Sequence[Record] | None = None) -> list[list[str]]:
-        """`records` holds the same rows by column name. Only they know the text of a rare or unseen category."""
+        """`records` holds the same rows by column name. Only they know a rare category, a key or a text."""
         return [[reason.text for reason in reasons] for reasons in self.explain(rows, records)]
 
     def explain(self, rows: Rows, records: Sequence[Record] | None = None) -> list[list[Reason]]:
@@ -64,6 +79,7 @@ class Explainer:
         for at in range(len(rows) if len(self.known) else 0):
             row = rows[at : at + 1]
             raising = self.contributions.by_feature(row).shares.clip(0)
+            raising[self.model.schema.clues] = 0
             weights = raising + (raising.mean() / 2 or 1)
             nearest[at] = (weights @ differences(self.model.schema, self.known, row)).argmin()
         return nearest
@@ -72,12 +88,13 @@ class Explainer:
         """Each used column's typical value. For a date, that is a time of day, a weekday or both."""
         values: dict[str, list[str]] = {}
         for at, feature in enumerate(self.wording.features):
-            values.setdefault(feature.column, []).insert(0, feature.value(self.patterns.typical.line(at)[0]))
+            if not (isinstance(feature, NumberFeature) and feature.is_derived) and not isinstance(feature, Code):
+                values.setdefault(feature.column, []).insert(0, feature.value(self.patterns.typical.line(at)[0]))
         names = (column.name for column in self.model.schema.columns if column.name in values)
         return {name: " ".join(dict.fromkeys(values[name])) for name in names}
 
     def _reasons(self, row: Rows, record: Record, unusual: bool) -> Iterator[Reason]:
-        shares, falls = self.contributions.by_feature(row)
+        shares, falls = (np.bincount(self._spokesmen, line, len(line)) for line in self.contributions.by_feature(row))
         if max(shares.sum(), shares.max()) <= LEAST_GAP:
             return
         # Of two features with equal shares, the one that the score cannot do without is the better reason.
@@ -101,6 +118,9 @@ class Explainer:
     ) -> tuple[str, list[int], Pattern | None]:
         """The words for one feature, the features that they name, and the pattern of known cases that they cite."""
         words = self.wording
+        if isinstance(clue := words.features[at], Clue):
+            forms = self.model.schema.forms([record]) if record else None
+            return clue.evidence(forms, record, self._cases) if forms else clue.statement(0, False), [at], None
         if pattern := self.patterns.best(row, groups):
             named = sorted(pattern.features, key=lambda feature: feature != at)
             return f"{words.combination(pattern, named, row, record)}: {words.counts(pattern)}", named, pattern

@@ -88,9 +88,9 @@ class Wording:
 
     def _is_ranked(self, at: int, cell: float) -> bool:
         """A number to be ranked, unlike a category, an empty cell, or one side of a column of 0 and 1."""
-        if not isinstance(self.features[at], NumberFeature) or np.isnan(cell):
+        if not isinstance(feature := self.features[at], NumberFeature) or np.isnan(cell):
             return False
-        return cell not in (0, 1) or not self.population.distribution(at).binary
+        return feature.is_derived or cell not in (0, 1) or not self.population.distribution(at).binary
 
 
 def _joined(parts: list[str]) -> str:

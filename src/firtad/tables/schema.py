@@ -1,7 +1,7 @@
 """Column roles, parsing and features: decided once at fit, saved with the model and replayed at scoring."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -9,21 +9,31 @@ import numpy as np
 
 from firtad.errors import FirtadError
 from firtad.features.base import Feature
-from firtad.features.catalogue import feature_from_json, feature_to_json, features_from, notes_on
+from firtad.features.catalogue import feature_from_json, feature_to_json
 from firtad.features.category import CategoryFeature
+from firtad.features.choosing import Choosing
+from firtad.features.clues import Clue
 from firtad.features.number import NumberFeature
-from firtad.features.rows import LARGEST, Rows
+from firtad.features.reader import Reader
+from firtad.features.recalling import Recalling
+from firtad.features.rows import Rows
+from firtad.memory.events import Events
+from firtad.memory.spool import Lines, recalled
+from firtad.memory.stream import MOST_VALUES, Memory, Stream
 from firtad.tables.cells.column import Column
 from firtad.tables.cells.conventions import Written, shown_by, table_leads
-from firtad.tables.cells.frames import FEW_ROWS, Frame, as_frame, from_records
-from firtad.tables.cells.parsing import cell_at, read_cells, stray_rows, typed, typed_few, values_of
+from firtad.tables.cells.frames import Frame, as_frame, from_records
+from firtad.tables.cells.parsing import cell_at, read_cells, stray_rows, values_of
 from firtad.tables.cells.text import find_column, locate, quoted
-from firtad.tables.columns.clocks import facts_of, find_clocks
+from firtad.tables.columns.forms import Forms
 from firtad.tables.columns.inference import examine_table
+from firtad.tables.columns.meanings import Wishes
 from firtad.tables.columns.strays import Strays
 from firtad.tables.files.limits import check_width
 
 __all__ = ["BadCell", "Column", "Schema", "infer_schema"]
+_CLOCK = "a position in time"
+_NO_FEATURE = "of use only with a column that is left out", "dates that show no daily or weekly cycle"
 
 
 class BadCell(NamedTuple):
@@ -39,6 +49,7 @@ class Schema:
     features: tuple[Feature, ...]  # as the lines of Rows: numbers, then categories, in an order of their own
     named: bool = True  # False after a fit on an array: columns are then matched by position
     notes: tuple[str, ...] = ()  # on how the training table's cells were read; they quote cells, so no model keeps them
+    memory: Memory = field(default_factory=Memory, compare=False, repr=False)  # it is no part of the JSON
 
     @cached_property
     def inputs(self) -> tuple[Column, ...]:
@@ -53,19 +64,75 @@ class Schema:
     def categories(self) -> tuple[CategoryFeature, ...]:
         return tuple(feature for feature in self.features if isinstance(feature, CategoryFeature))
 
-    def rows(self, frame: Any, strays: Strays | None = None) -> Rows:
-        """`strays` counts the cells that cannot be read."""
-        return self._rows(as_frame(frame), strays)
+    @cached_property
+    def clues(self) -> list[int]:
+        """The lines of Rows that are learned from the labels."""
+        return [at for at, feature in enumerate(self.features) if isinstance(feature, Clue)]
+
+    @cached_property
+    def recalling(self) -> Recalling:
+        return Recalling(self.features)
+
+    def rows(self, frame: Any, strays: Strays | None = None, history: Lines | None = None) -> Rows:
+        """`strays` counts the cells that cannot be read.
+
+        With an event time, each row's history is the memory and the frame's earlier rows. They are then forgotten.
+        `history` gives its lines instead, where a pass over a larger table has found them.
+        """
+        rows, forms = self.read(frame, strays)
+        if history is None:
+            return self.recall(rows, forms, self.stream()) if self.recalling.lines else rows
+        rows.numbers[self.recalling.lines] = history
+        return rows
+
+    def read(self, frame: Any, strays: Strays | None = None, *, clues: bool = True) -> tuple[Rows, Forms]:
+        """Rows with no history yet, and the columns in the forms that gave them."""
+        source = as_frame(frame)
+        return self._reader.read(source, self._positions(source), strays, clues)
+
+    def recall(self, rows: Rows, forms: Forms, stream: Stream) -> Rows:
+        """Fills in the history of what `read` gave. The stream keeps the rows that have an event time."""
+        if self.recalling.lines and len(rows):
+            events = self.recalling.events(rows, forms)
+            rows.numbers[self.recalling.lines] = recalled(stream, events, self.recalling.describe)
+        return rows
 
     def records(self, records: Sequence[Mapping[str, Any]]) -> Rows:
-        return self._rows(from_records(records)) if records else self._blank(0)
+        return self.rows(from_records(records)) if records else self._reader.blank(0)
+
+    def events(self, frame: Any) -> Events:
+        return self.recalling.events(*self.read(frame, clues=False))
+
+    def stream(self, most: int = MOST_VALUES) -> Stream:
+        return Stream(self.recalling.plan, self.memory, most)
+
+    def forms(self, frame: Any) -> Forms:
+        source = as_frame(frame)
+        return Forms(source, {c.name: (c, at) for c, at in zip(self.inputs, self._positions(source), strict=True)})
+
+    def remembering(self, frame: Any) -> tuple[Self, Rows]:
+        """With a memory of this table, and the table's rows as each was judged."""
+        rows, forms = self.read(frame)
+        if not self.recalling.lines:
+            return self, rows
+        stream, events = self.stream(), self.recalling.events(rows, forms)
+        if not stream.plan.time:
+            stream.learn(events)
+        rows.numbers[self.recalling.lines] = recalled(stream, events, self.recalling.describe)
+        return replace(self, memory=stream.memory()), rows
+
+    def scaled_to(self, rows: Rows) -> Self:
+        """With the usual range of each feature that could not be known from one column's values."""
+        spans = {at: NumberFeature.range_of(rows.numbers[at]) for at, f in enumerate(self.numbers) if f.is_derived}
+        features = (replace(f, **spans[at]) if at in spans else f for at, f in enumerate(self.features))
+        return replace(self, features=tuple(features)) if spans else self
 
     def bad_cells(self, frame: Any, most: int = 20) -> list[BadCell]:
         """The first cells of number, flag and date columns that cannot be read. `rows` takes them as empty."""
         source = as_frame(frame)
         found = []
         for column, position in zip(self.inputs, self._positions(source), strict=True):
-            if column.role != "category":
+            if column.role in ("number", "flag", "date"):
                 cells = source.cells(position)
                 rows = stray_rows(cells, values_of(column, cells))[:most].tolist()
                 found += [BadCell(row, source.names[position], cell_at(cells, row), column.role) for row in rows]
@@ -85,8 +152,18 @@ class Schema:
 
     def without(self, reasons: Mapping[str, str]) -> Self:
         """With these columns left out, each for the reason given."""
-        columns = tuple(Column(c.name, "unused", reasons[c.name]) if c.name in reasons else c for c in self.columns)
-        features = tuple(feature for feature in self.features if reasons.keys().isdisjoint(feature.columns))
+        return self.keeping(lambda feature: reasons.keys().isdisjoint(feature.needs), reasons)
+
+    def keeping(self, wanted: Callable[[Feature], bool], reasons: Mapping[str, str] | None = None) -> Self:
+        """Before there is a memory. A column that no feature needs any more is left out."""
+        features, reasons = tuple(filter(wanted, self.features)), reasons or {}
+        needed, times = {name for f in features for name in f.needs}, {getattr(f, "time", "") for f in features}
+        columns = tuple(
+            replace(column, is_time=column.name in times)
+            if column.name in needed or not (column.used or column.name in reasons)
+            else Column(column.name, "unused", reasons.get(column.name) or _NO_FEATURE[column.role == "date"])
+            for column in self.columns
+        )
         if not features:
             why = "; ".join(f"{quoted(column.name)}: {column.why}" for column in columns[:8])
             raise FirtadError(f"No column is left to learn from ({why}). Add columns that describe the rows.")
@@ -109,17 +186,8 @@ class Schema:
         return cls(columns, tuple(map(feature_from_json, data["features"])), data["named"])
 
     @cached_property
-    def _steps(self) -> list[tuple[list[int], set[str]]]:
-        """After each input is read: the features that can now be computed, and the columns still needed."""
-        place = {column.name: at for at, column in enumerate(self.inputs)}
-        steps = [(list[int](), set[str]()) for _ in self.inputs]
-        for line, feature in enumerate(self.features):
-            last = max(place[name] for name in feature.columns)
-            steps[last][0].append(line)
-            for name in feature.columns:
-                for _, needed in steps[place[name] : last]:
-                    needed.add(name)
-        return steps
+    def _reader(self) -> Reader:
+        return Reader(self.inputs, self.features)
 
     def _positions(self, frame: Frame) -> Sequence[int]:
         wanted = tuple(column.name for column in self.inputs)
@@ -132,30 +200,6 @@ class Schema:
             )
         return [position for position, column in enumerate(self.columns) if column.used]
 
-    def _blank(self, height: int) -> Rows:
-        return Rows(
-            np.empty((len(self.numbers), height), np.float32), np.empty((len(self.categories), height), np.int16)
-        )
-
-    def _rows(self, frame: Frame, strays: Strays | None = None) -> Rows:
-        rows, held = self._blank(frame.height), dict[str, Any]()
-        lines = [*rows.numbers, *rows.codes]
-        lists = frame.lists() if frame.height <= FEW_ROWS and strays is None else None
-        with np.errstate(over="ignore"):
-            for column, at, (ready, needed) in zip(self.inputs, self._positions(frame), self._steps, strict=True):
-                if lists is None:
-                    held[column.name] = typed(column, cells := frame.cells(at))
-                    if strays is not None:
-                        strays.add(column, cells, held[column.name])
-                else:
-                    held[column.name] = typed_few(column, lists[at])
-                for line in ready:
-                    feature = self.features[line]
-                    lines[line][:] = feature.compute(*[held[name] for name in feature.columns])
-                held = {name: held[name] for name in needed}
-        np.clip(rows.numbers, -LARGEST, LARGEST, out=rows.numbers)
-        return rows
-
 
 def infer_schema(
     frame: Any,
@@ -164,39 +208,23 @@ def infer_schema(
     category: Iterable[Any] = (),
     keep: Iterable[Any] = (),
     set_aside: Iterable[Column] = (),
+    wishes: Wishes | None = None,
 ) -> Schema:
     """Give each column a role. `ignore`, `category` and `keep` hold names, or positions for an array.
 
     A column in `keep` is not taken for a clock, nor any of its values for a placeholder. `set_aside` holds columns
-    that are no features and whose role the caller has settled, such as the id.
+    that are no features and whose role the caller has settled, such as the id. With `wishes`, keys, an event time
+    and text are used too.
     """
     source = as_frame(frame)
     _check_shape(source)
     aside = {name: Column(name, "unused", "ignored on request") for name in chosen_columns(ignore, source)}
     aside |= {column.name: column for column in set_aside}
     categories, kept = chosen_columns(category, source), chosen_columns(keep, source)
-    facts, keys, features, notes = {}, {}, {}, {}
-    for examined in examine_table(source, aside, categories):
-        name = examined.column.name
-        facts[name], keys[name] = facts_of(examined), examined.sort_key()
-        features[name] = features_from(examined, as_written=name in kept)
-        notes[name] = examined.notes + notes_on(features[name])
-    left_out = {
-        name: "dates that show no daily or weekly cycle"
-        for name in source.names
-        if facts[name].column.role == "date" and not features[name]
-    }
-    clocks = {name: how for name, how in find_clocks(source, facts.values()).items() if name not in kept | categories}
-    for name, how in clocks.items():
-        left_out[name] = "a position in time"
-        notes[name] = [f"Column {quoted(name)} is left out as a position in time: {how}. To use it, name it in --keep."]
-    ordered = [feature for name in sorted(keys, key=keys.__getitem__) for feature in features[name]]
-    return Schema(
-        tuple(facts[name].column for name in source.names),
-        tuple(sorted(ordered, key=lambda feature: isinstance(feature, CategoryFeature))),
-        source.named,
-        tuple(note for name in source.names if name in clocks or name not in left_out for note in notes[name]),
-    ).without(left_out)
+    wishes = wishes and wishes.checked(lambda names: chosen_columns(names, source), aside)
+    chosen = Choosing(source, examine_table(source, aside, categories), categories, kept, wishes)
+    schema = Schema(chosen.columns, chosen.features, source.named).without(dict.fromkeys(chosen.clocks, _CLOCK))
+    return replace(schema, notes=chosen.notes({column.name for column in schema.inputs}))
 
 
 def _check_shape(frame: Frame) -> None:

@@ -60,7 +60,9 @@ def _polars(table: Any) -> pl.DataFrame:
     if isinstance(table, pl.LazyFrame):
         return table.collect()
     frame = as_frame(table)
-    return pl.DataFrame({name: _series(frame.cells(at)) for at, name in enumerate(frame.names)})
+    zoned = map(frame.zoned, range(len(frame.names)))
+    columns = (_series(frame.cells(at)) if times is None else times for at, times in enumerate(zoned))
+    return pl.DataFrame(dict(zip(frame.names, columns, strict=True)))
 
 
 def _series(cells: Cells) -> pl.Series:

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from firtad.features.words import Words
 from firtad.fitting.fit import Fit, Trained
 from firtad.fitting.giveaways import Narrow, find_narrow
 from firtad.model.fitted import Model
@@ -40,11 +41,12 @@ class Learning:
         # Anomalies that a list brought to light resemble those that it was made from, and would flatter it. And to
         # hold out large groups of related rows would weaken the model. Either calls for a second fit, to check with.
         one_fit = table.first.sum() == known.sum() and len(table.once) >= MOSTLY_APART * known.sum()
-        fit = self.start(table.schema, table.rows, known, cleared, cases=table.cases if one_fit else None)
+        start = partial(self.start, table.schema, table.rows, forms=table.forms, comparable=table.comparable)
+        fit = start(known, cleared, cases=table.cases if one_fit else None)
         trained = self._train("Learning", fit)
         if len(table.once) < 2:
             return fit.model(trained.scorer), self._counted_once(Trust(()))
-        check = fit if one_fit else self.start(table.schema, table.rows, table.first, cases=table.cases)
+        check = fit if one_fit else start(table.first, cases=table.cases)
         trust = self._trust(trained if one_fit else self._train("Checking", check), self.length)
         narrow = self._narrow(~known & ~cleared) if trust.beats_chance else []
         lines = self._lines({table.schema.features[one.feature].column for one in narrow})
@@ -73,10 +75,14 @@ class Learning:
 
     def _counted_once(self, trust: Trust) -> Trust:
         cases, rows = len(self.table.once), int(self.table.first.sum())
+        if trust.reaches and any(column.is_key for column in self.table.schema.columns):
+            trust = replace(trust, linked=True)
         if cases == rows:
             return trust
         counted = f"{cases:,} cases" if cases > 1 else "one case"
-        related = f"The {rows:,} known rows count as {counted}, since some share an id or are nearly the same."
+        related = (
+            f"The {rows:,} known rows count as {counted}, since some share an id or a key, or are nearly the same."
+        )
         return replace(trust, one_case=cases == 1).noting(related)
 
     def _narrow(self, unknown: NDArray[np.bool_]) -> list[Narrow]:
@@ -107,7 +113,8 @@ class Learning:
         if not trust.beats_chance:
             return []
         table = self.table
-        column, share = (table.outcomes[0], 1.0) if table.outcomes else leading_column(model, table.once)
+        cases = table.told(model.schema, table.leads, Words)  # each would be raised by its link to itself
+        column, share = (table.outcomes[0], 1.0) if table.outcomes else leading_column(model, cases)
         if share < SUSPECTED:
             return []
         carries, lines = f"Column {quoted(column)} carries nearly all of this result", self._lines({column})

@@ -6,10 +6,15 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from firtad.features.clues import Clue
 from firtad.features.rows import Rows
 from firtad.fitting.giveaways import Giveaway, find_giveaways
+from firtad.fitting.periods import suited
+from firtad.memory.spool import Spool
 from firtad.tables.cells.hashes import Hashes
 from firtad.tables.cells.text import find_column
+from firtad.tables.columns.forms import Forms
+from firtad.tables.columns.meanings import Wishes
 from firtad.tables.schema import Column, Schema, infer_schema
 from firtad.triage.related import related_cases
 from firtad.triage.sampling import UNKNOWN, Survey
@@ -22,42 +27,74 @@ class Prepared:
     first: NDArray[np.bool_]  # the rows that were known before any review
     cases: Hashes | None  # see related.py
     kept: frozenset[str]  # columns that the user vouches for
+    forms: Forms
+    comparable: NDArray[np.bool_] | None = None  # see fitting/periods.py
+    history: Spool | None = None  # of each batch, where the rows are only a sample
     outcomes: tuple[str, ...] = ()  # columns that give the known cases away, and yet stay in
 
     @cached_property
-    def once(self) -> Rows:
+    def leads(self) -> NDArray[np.intp]:
         """One row for each case among the `first`."""
         at = np.flatnonzero(self.first)
-        return self.rows[at if self.cases is None else at[np.unique(self.cases[at], return_index=True)[1]]]
+        return at if self.cases is None else at[np.unique(self.cases[at], return_index=True)[1]]
+
+    @cached_property
+    def once(self) -> Rows:
+        return self.rows[self.leads]
+
+    def told(self, fitted: Schema, positions: NDArray[np.intp], kind: type[Clue] = Clue) -> Rows:
+        """Some of the rows, with the clues of a model's schema."""
+        rows, forms = self.rows[positions], self.forms[positions]
+        for at in fitted.clues:
+            if isinstance(fitted.features[at], kind):
+                rows.numbers[at] = fitted.features[at].compute(forms)
+        return rows
 
 
-def prepare(survey: Survey, ignore: list[str], category: list[str], keep: list[str]) -> Prepared:
+def prepare(survey: Survey, ignore: list[str], category: list[str], keep: list[str], wishes: Wishes | None) -> Prepared:
     """A column that gives the known cases away is left out, unless it is kept or nothing else would be left."""
     frame, evidence, aside = survey.sample.frame, survey.evidence, []
     if evidence.label is not None:
         aside.append(Column(find_column(evidence.label, frame.columns), "label", "the label"))
     if evidence.id is not None:
         aside.append(Column(find_column(evidence.id, frame.columns), "id", "the id"))
-    schema = infer_schema(survey.census.behind(frame), ignore=ignore, category=category, keep=keep, set_aside=aside)
-    table = _read(survey, schema, frozenset(find_column(name, frame.columns) for name in keep))
+    schema = infer_schema(
+        survey.census.behind(frame), ignore=ignore, category=category, keep=keep, set_aside=aside, wishes=wishes
+    )
+    forms, kept = schema.forms(frame), frozenset(find_column(name, frame.columns) for name in keep)
+    schema, comparable = suited(schema, forms, survey.sample.marks["known"].to_numpy())
+    table = _read(survey, schema, kept, forms)
     known = table.once if table.first.any() else table.rows[survey.sample.marks["known"].to_numpy()]
     found = _giveaways(survey, table, known)
     dropped = [one for one in found if one.column not in table.kept]
     if 0 < len(dropped) < len(schema.inputs):
         advice = "It is left out as their outcome. To use it, name it in --keep."
         schema = replace(schema, notes=(*schema.notes, *(f"{one.sentence(len(known))} {advice}" for one in dropped)))
-        table = _read(survey, schema.without({one.column: "gives the known cases away" for one in dropped}), table.kept)
+        table = _read(
+            survey, schema.without({one.column: "gives the known cases away" for one in dropped}), kept, forms
+        )
     used = {column.name for column in table.schema.inputs}
-    return replace(table, outcomes=tuple(one.column for one in found if one.column in used))
+    return replace(table, comparable=comparable, outcomes=tuple(one.column for one in found if one.column in used))
 
 
-def _read(survey: Survey, schema: Schema, kept: frozenset[str]) -> Prepared:
-    marks, rows = survey.sample.marks, schema.rows(survey.sample.frame)
+def _read(survey: Survey, schema: Schema, kept: frozenset[str], forms: Forms) -> Prepared:
+    marks, history = survey.sample.marks, None
+    if survey.whole or not schema.recalling.lines:
+        schema, rows = schema.remembering(survey.sample.frame)
+    else:
+        stream = schema.stream()
+        history = Spool(stream, map(schema.events, survey.source.batches()), schema.recalling.describe, learn=True)
+        schema = replace(schema, memory=stream.memory())
+        rows = schema.rows(survey.sample.frame, history=history.of_rows(marks["row"].to_numpy() - 1))
+    schema = schema.scaled_to(rows)
     first = (marks["given"] & marks["known"]).to_numpy()
-    return Prepared(schema, rows, first, related_cases(schema, rows, first, marks["key"]), kept)
+    keys = [forms.hashes(column.name) for column in schema.columns if column.is_key]
+    return Prepared(
+        schema, rows, first, related_cases(schema, rows, first, marks["key"], keys), kept, forms, history=history
+    )
 
 
 def _giveaways(survey: Survey, table: Prepared, known: Rows) -> list[Giveaway]:
     unknown = table.rows[survey.sample.where(UNKNOWN)]
-    batches = (table.schema.rows(batch.frame[batch.where(UNKNOWN)]) for batch in survey.batches())
+    batches = (table.schema.read(batch.frame[batch.where(UNKNOWN)])[0] for batch in survey.batches())
     return find_giveaways(table.schema, known, unknown, [unknown] if survey.whole else batches)

@@ -1,9 +1,9 @@
-"""Known rows that are one case: they share an id, or are copies or near copies of each other.
+"""Known rows that are one case: they share an id or a rare key, or are copies or near copies of each other.
 
 A model that has seen one of them has as good as seen the rest, so they are held out together and count once.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
+from scipy.special import bdtrc
 
 from firtad.features.rows import Rows
 from firtad.fitting.selection import row_draws
@@ -28,14 +29,21 @@ CLOSED = 0.85
 """They are also copies if this share of the known rows lie nearer to another known row than to any unknown one."""
 MOSTLY_APART = 0.75
 """With this many cases for each known row, the few related ones are a coincidence and not the table's shape."""
+RARE, BY_CHANCE = 0.02, 0.2
+"""A key's value relates known rows if under that share of the rows hold it, and it is unlikely that they do."""
 _COMPARED, _SEEDS, _REGROUPED, _AT_ONCE, _BLOCK = 4000, 1000, 25_000, 2_000_000, 1000
 
 Pairs = NDArray[np.intp]
 """[2, pairs]"""
 
 
-def related_cases(schema: Schema, rows: Rows, known: NDArray[np.bool_], keys: pl.Series) -> Hashes | None:
-    """A hash for each row, the same for the rows of one case. None if each known row is a case of its own."""
+def related_cases(
+    schema: Schema, rows: Rows, known: NDArray[np.bool_], keys: pl.Series, links: Sequence[Hashes] = ()
+) -> Hashes | None:
+    """A hash for each row, the same for the rows of one case. None if each known row is a case of its own.
+
+    `links` holds the hashes of each key column.
+    """
     if known.sum() < 2 or known.all():
         return None
     cases = np.where(((keys != "") & keys.is_duplicated()).to_numpy(), cell_hashes(keys), row_draws(rows, known))
@@ -46,7 +54,8 @@ def related_cases(schema: Schema, rows: Rows, known: NDArray[np.bool_], keys: pl
     blocks = np.array_split((mine.numbers.sum(0) + mine.codes.sum(0)).argsort(kind="stable"), -(-len(at) // _BLOCK))
     found = [_near_copies(mine[block], crowd[:_COMPARED]) for block in blocks]
     pairs = np.hstack([block[some] for block, (some, _) in zip(blocks, found, strict=True)])
-    case = _components(np.hstack([pairs, [np.arange(len(at)), first[named]]]), len(at))
+    sharing = [_sharing(hashes, known) for hashes in links]
+    case = _components(np.hstack([pairs, [np.arange(len(at)), first[named]], *sharing]), len(at))
     if case.max() + 1 == len(at):
         return None
     lowest = np.full(len(at), cases.max())
@@ -55,6 +64,17 @@ def related_cases(schema: Schema, rows: Rows, known: NDArray[np.bool_], keys: pl
     if case.max() + 1 < MOSTLY_APART * len(first):
         cases[others] = _regrouped(cases[others], crowd, max(reach for _, reach in found))
     return cases
+
+
+def _sharing(hashes: Hashes, known: NDArray[np.bool_]) -> Pairs:
+    """Known rows with the same value of a key, where chance would seldom give that many of them that value."""
+    values, first, value, counts = np.unique(hashes[known], True, True, True)
+    ordered = np.sort(hashes[np.isin(hashes, values[counts > 1])])
+    shares = (ordered.searchsorted(values, "right") - ordered.searchsorted(values)) / len(hashes)
+    # The chance that a known row's value is held by so many of the others too.
+    rare = (counts > 1) & (values != 0) & (shares < RARE) & (bdtrc(counts - 2, known.sum() - 1, shares) < BY_CHANCE)
+    linked = np.flatnonzero(rare[value])
+    return np.array([linked, first[value[linked]]])
 
 
 def _near_copies(known: Rows, others: Rows) -> tuple[Pairs, float]:

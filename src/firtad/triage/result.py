@@ -58,7 +58,8 @@ class ScanResult:
         """The columns of each role. Those left out come last, under the reason."""
         roles: dict[str, list[str]] = {}
         for column in sorted(self.model.schema.columns, key=lambda column: not column.used):
-            roles.setdefault(f"left out ({column.why})" if column.why else column.role, []).append(column.name)
+            for role in [f"left out ({column.why})"] if column.why else column.roles:
+                roles.setdefault(role, []).append(column.name)
         return roles
 
     def write(self, path: str | Path) -> None:

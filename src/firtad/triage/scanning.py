@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import repeat
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, Literal
@@ -11,6 +12,7 @@ from typing import Any, Literal
 import polars as pl
 
 from firtad.errors import FirtadError
+from firtad.features.clues import Cases
 from firtad.features.rows import Rows
 from firtad.fitting.fit import Fit
 from firtad.model.devices import device_named
@@ -19,7 +21,8 @@ from firtad.model.threads import threads
 from firtad.progress import Progress, silent
 from firtad.reasons.explainer import Explainer
 from firtad.settings import ALERT_RATE, EXPLORE, TOP, checked_seed, settings_for
-from firtad.tables.cells.text import find_column, quoted
+from firtad.tables.cells.text import find_column, quoted, spell
+from firtad.tables.columns.meanings import Wishes
 from firtad.tables.columns.naming import ROW, names_in_list
 from firtad.tables.columns.strays import Strays
 from firtad.tables.source import Source
@@ -45,6 +48,10 @@ def scan(
     ignore: Sequence[str] = (),
     category: Sequence[str] = (),
     keep: Sequence[str] = (),
+    key: Sequence[str] = (),
+    time: str | None = None,
+    text: Sequence[str] = (),
+    plain: bool = False,
     top: int | Literal["all"] = TOP,
     explore: float = EXPLORE,
     seed: int = 0,
@@ -64,6 +71,7 @@ def scan(
     """
     _check_numbers(top, explore)
     settings, verdicts, seed = settings_for(preset, effort, alert_rate), _as_list(verdicts), checked_seed(seed)
+    wishes = Wishes.of(_as_list(key), _as_list(text), time, plain=plain or settings.plain)
     device_named(device)
     source = table if isinstance(table, Source) else Source(table, encoding=encoding, sheet=sheet)
     progress("Reading", 0, None)
@@ -72,7 +80,9 @@ def scan(
     found = survey(source, evidence, progress)
     job = _Job(found, partial(Fit, settings=settings, seed=seed, device=device), progress)
     with threads(n_jobs):
-        return job.run(prepare(found, *map(_as_list, (ignore, category, keep))), top, explore, tuple(inputs))
+        return job.run(
+            prepare(found, _as_list(ignore), _as_list(category), _as_list(keep), wishes), top, explore, tuple(inputs)
+        )
 
 
 def _as_list(given: Any) -> list[Any]:
@@ -96,16 +106,20 @@ class _Job:
         survey, sample, height = self.survey, self.survey.sample, self.survey.census.height
         schema, rows, length = table.schema, table.rows, height if isinstance(top, str) else min(int(top), height)
         model, trust = Learning(table, sample.marks, self.start, self.progress, length, height).run()
-        pool, flagged, strays = self._contenders(model, rows, length)
+        pool, pool_rows, flagged, strays = self._contenders(model, table, length)
         positions, unusual = list_order(pool.marks, length, explore)
         listed, known, unknown = pool[positions], sample.where(pl.col("known")), sample.where(UNKNOWN)
         id = None if survey.evidence.id is None else find_column(survey.evidence.id, sample.frame.columns)
         names = names_in_list(sample.frame.columns, numbered=id is None)
-        explainer = Explainer(model, rows if survey.whole else rows[unknown], rows[known], sampled=not survey.whole)
-        known_ids = (sample.marks["row"] if id is None else sample.frame[id])[known]
-        listed_rows = schema.rows(listed.frame)
+        known_ids, listed_rows = (sample.marks["row"] if id is None else sample.frame[id])[known], pool_rows[positions]
+        cases = Cases(table.forms[known], [spell(value) for value in known_ids])
+        explainer = Explainer(
+            model, rows if survey.whole else rows[unknown], rows[known], sampled=not survey.whole, cases=cases
+        )
         reasons = explained(explainer, listed_rows, listed.frame, known_ids, self.progress)
-        scores, known_scores = (model.assess(rows[at[:: len(at) // _CHARTED + 1]]).score for at in (unknown, known))
+        scores, known_scores = (
+            model.assess(table.told(model.schema, at[:: len(at) // _CHARTED + 1])).score for at in (unknown, known)
+        )
         notes = *survey.source.notes, *schema.notes, *strays.notes(), *survey.notes, *model.notes
         return ScanResult(
             frame=list_frame(listed, unusual, reasons, id, names),
@@ -123,22 +137,30 @@ class _Job:
             inputs=inputs,
         )
 
-    def _contenders(self, model: Model, rows: Rows, length: int) -> tuple[Marked, int, Strays]:
+    def _contenders(self, model: Model, table: Prepared, length: int) -> tuple[Marked, Rows, int, Strays]:
         """The unknown rows that could make the list, how many of all unknown rows are flagged, and stray cells."""
         parts, flagged, done, strays, height = list[Marked](), 0, 0, Strays(), self.survey.census.height
         self.progress("Ranking", 0, height)
-        for batch in self.survey.batches():
+        kept = list[Rows]()
+        for batch, history in zip(self.survey.batches(), table.history or repeat(None), strict=False):
             unknown = batch.where(UNKNOWN)
-            assessment = model.assess((rows if self.survey.whole else model.schema.rows(batch.frame, strays))[unknown])
+            rows = (
+                table.told(model.schema, unknown)
+                if self.survey.whole
+                else model.schema.rows(batch.frame, strays, history)[unknown]
+            )
+            assessment = model.assess(rows)
             flagged += int(assessment.flagged.sum())
             marks = with_assessment(batch.marks[unknown], assessment)
             best = contenders(marks, length)
             parts.append(Marked(batch.frame[unknown[best]], marks[best]))
+            kept.append(rows[best])
             if sum(map(len, parts)) > 4 * length:
                 pool = Marked.concat(parts)
-                parts = [pool[contenders(pool.marks, length)]]
+                best = contenders(pool.marks, length)
+                parts, kept = [pool[best]], [Rows.concat(kept)[best]]
             self.progress("Ranking", done := done + len(batch), height)
-        return Marked.concat(parts), flagged, strays
+        return Marked.concat(parts), Rows.concat(kept), flagged, strays
 
     def _remarks(self, listed: int, with_reasons: int, names: dict[str, str]) -> list[str]:
         notes = [f"Column {quoted(old)} is {quoted(new)} in the list." for old, new in names.items() if old != new]

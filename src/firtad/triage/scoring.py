@@ -1,13 +1,17 @@
 """Score every row of a file with a saved model, a batch at a time."""
 
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain, repeat
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from firtad.features.rows import Rows
+from firtad.memory.events import Events
+from firtad.memory.spool import Lines, Spool
 from firtad.model.fitted import Model
 from firtad.progress import Progress, silent
 from firtad.reasons.contributions import WEIGHED_ROWS, leading_column
@@ -17,9 +21,10 @@ from firtad.tables.cells.hashes import mixed
 from firtad.tables.cells.text import find_column, has_column, quoted
 from firtad.tables.columns.naming import ROW, names_in_list
 from firtad.tables.files.writing import write_table
-from firtad.tables.reading import read_batches
+from firtad.tables.reading import Table, read_batches
 from firtad.tables.sampling import Sample
 from firtad.tables.schema import Schema
+from firtad.tables.source import held_rows
 from firtad.triage.listing import reason_columns
 
 _DRIFT_CELLS = 2_000_000
@@ -30,10 +35,11 @@ MANY_TIMES, FEWEST_FLAGGED = 4, 10
 class Scoring:
     """One pass over one file. Afterwards it holds the counts and the notes."""
 
-    def __init__(self, model: Model, *, id: str | None = None, reasons: bool = False) -> None:
+    def __init__(self, model: Model, *, id: str | None = None, reasons: bool = False, learns: bool = False) -> None:
         self.rows = self.flagged = 0
         self.notes: list[str] = []
-        self._model, self._id = model, id
+        self._model, self._id, self._stream = model, id, model.schema.stream()
+        self._learner = model.schema.stream() if learns and not self._stream.plan.time else None
         self._explainer = Explainer(model) if reasons else None
         self._stray, self._flagged = False, Sample(WEIGHED_ROWS, Rows.concat)
         self._sample = Sample(max(1000, _DRIFT_CELLS // len(model.schema.features)), Rows.concat)
@@ -52,15 +58,43 @@ class Scoring:
         first = next(batches)
         schema, id = self._model.schema.adapted_to(first), self._id_in(first)
         name = ROW if id is None else names_in_list([id])[id]
+        batches, history = self._with_history(
+            schema, chain([first], batches), partial(read_batches, table, encoding=encoding, sheet=sheet)
+        )
 
         def scored() -> Iterator[pl.DataFrame]:
-            for frame in chain([first], batches):
+            for frame, lines in zip(batches, history, strict=False):
                 ids = pl.int_range(self.rows + 1, self.rows + len(frame) + 1, eager=True) if id is None else frame[id]
-                yield pl.DataFrame([ids.alias(name), *self._score(schema, frame)])
+                yield pl.DataFrame([ids.alias(name), *self._score(schema, frame, lines)])
                 progress("Scoring", self.rows, None)
 
         write_table(scored(), out, keep_text=[name], made_from=[table, *made_from])
         self.notes += schema.drift(self._sample.rows()) + self._too_many()
+
+    def updated(self) -> Model:
+        """The model, with the rows in its memory."""
+        schema = self._model.schema
+        memory = (self._learner or self._stream).memory() if schema.recalling.lines else schema.memory
+        return replace(self._model, schema=replace(schema, memory=memory))
+
+    def _with_history(
+        self, schema: Schema, frames: Iterator[pl.DataFrame], again: Callable[[], Iterable[Table]]
+    ) -> tuple[Iterator[pl.DataFrame], Iterable[Lines | None]]:
+        """In time, the last row of a file may come before its first. So all are read before any is scored."""
+        if not self._stream.plan.time:
+            return frames, repeat(None)
+        held, rows = list[pl.DataFrame](), 0
+
+        def events() -> Iterator[Events]:
+            nonlocal rows
+            for frame in frames:
+                held.append(frame)
+                if (rows := rows + len(frame)) > held_rows(frame.width) // 4:
+                    held.clear()
+                yield schema.events(frame)
+
+        history = Spool(self._stream, events(), schema.recalling.describe)
+        return iter(held) if held else (batch.frame for batch in again()), history
 
     def _too_many(self) -> list[str]:
         expected = self._model.alert_rate * self.rows
@@ -86,8 +120,10 @@ class Scoring:
         wanted = self._id or fitted
         return None if wanted is None else find_column(wanted, frame.columns)
 
-    def _score(self, schema: Schema, frame: pl.DataFrame) -> list[pl.Series]:
-        rows = schema.rows(frame)
+    def _score(self, schema: Schema, frame: pl.DataFrame, history: Lines | None) -> list[pl.Series]:
+        rows = schema.rows(frame, history=history)
+        if self._learner and schema.recalling.lines:
+            self._learner.learn(schema.events(frame))
         assessment = self._model.assess(rows)
         flagged = np.flatnonzero(assessment.flagged)
         self._note_stray(schema, frame, rows)

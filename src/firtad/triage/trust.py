@@ -22,6 +22,7 @@ STRONG = 0.6
 NO_ESTIMATE = "No estimate: it takes the default preset and two known anomalies that no verdict supplied."
 _TOO_FEW = "These are too few cases to tell a good ranking from chance."
 _NO_BETTER = "On this evidence the ranking is no better than chance."
+_LINKED = "Links by a rare key get no credit here, so anomalies that share one with a known case do better."
 _Z = 1.96
 
 
@@ -62,6 +63,7 @@ class Trust:
     before_verdicts: bool = False  # the estimate comes from a second fit, on the cases known before any review
     caveats: tuple[str, ...] = ()  # what the estimate rests on
     one_case: bool = False  # the known rows are all related, so none can be held out
+    linked: bool = False  # the list uses links, of which a held-out case has few
 
     @property
     def verdict(self) -> Judgement:
@@ -82,7 +84,7 @@ class Trust:
 
     def sentences(self) -> list[str]:
         said = [self._estimate(), self._judgement()] if self.reaches else [_TOO_FEW if self.one_case else NO_ESTIMATE]
-        said += self.caveats
+        said += [*self.caveats, *[_LINKED] * self.linked]
         if self.observed:
             count, total = self.observed
             share = _spelled(self.observed, self.observed.interval)

@@ -90,10 +90,10 @@ class Load:
     async def run(self, requests: int) -> Row:
         await self._stretch(range(round(requests * _WARM_UP)))
         self.waits.clear()
-        memory, seconds = [_megabytes(self.server.pid)], 0.0
+        memory, seconds = [megabytes(self.server.pid)], 0.0
         for part in range(_STRETCHES):
             seconds += await self._stretch(range(requests * part // _STRETCHES, requests * (part + 1) // _STRETCHES))
-            memory.append(_megabytes(self.server.pid))
+            memory.append(megabytes(self.server.pid))
         p50, p99, most = np.percentile(self.waits or [np.nan], [50, 99, 100]) * 1000
         return {
             "requests": len(self.waits),
@@ -127,7 +127,7 @@ class Load:
             writer.close()
 
 
-def _megabytes(pid: int) -> float:
+def megabytes(pid: int) -> float:
     """Resident memory, as Linux counts it."""
     return round(int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6, 1)
 

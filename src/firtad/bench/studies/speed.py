@@ -1,11 +1,8 @@
 """Time and memory: beside the rivals on the paper's data, as tables grow, and through the command."""
 
 import statistics
-import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,6 +16,7 @@ from numpy.typing import NDArray
 from firtad.bench.harness.datasets import TableFiles, load, paper_source
 from firtad.bench.harness.study import Job, Options, Row, Study
 from firtad.bench.harness.summary import markdown_table
+from firtad.bench.harness.timing import timed, timed_command
 from firtad.detector import Detector
 from firtad.reasons.explainer import Explainer
 from firtad.tables.files.writing import write_table
@@ -26,15 +24,6 @@ from firtad.tables.files.writing import write_table
 SHAPES = ((1000, 40), (20_000, 40), (300_000, 40), (3_000_000, 40), (20_000, 400), (2000, 1555))
 STREAMED, BATCH = 10_000_000, 500_000
 QUICK_ROWS = 1000
-
-# The peak of a fresh process's own memory. A child's rusage would include its parent's at the fork.
-_MEASURED = """
-import atexit, pathlib, sys
-from firtad.cli import main
-status, report = pathlib.Path("/proc/self/status"), pathlib.Path(sys.argv.pop(1))
-atexit.register(lambda: status.exists() and report.write_text(status.read_text().split("VmHWM:")[1].split()[0]))
-main()
-"""
 
 
 def _jobs(options: Options) -> Iterator[Job]:
@@ -48,15 +37,6 @@ def _jobs(options: Options) -> Iterator[Job]:
     yield Job({"part": "commands", "case": "census"}, partial(_scan, source), source.files)
     for extension in () if quick else ("csv", "parquet"):
         yield Job({"part": "commands", "case": f"{STREAMED:,} x 12, {extension}"}, partial(_stream, extension))
-
-
-def _seconds(call: Callable[[], object], runs: int) -> float:
-    def once() -> float:
-        start = time.perf_counter()
-        call()
-        return time.perf_counter() - start
-
-    return statistics.median(once() for _ in range(runs))
 
 
 def _generated(rows: int, columns: int, seed: int = 0) -> tuple[pl.DataFrame, NDArray[np.bool_]]:
@@ -83,13 +63,13 @@ def _contest(table: pl.DataFrame, known: NDArray[np.bool_], rivals: dict[str, An
     frame, detector = table.cast({pl.String: pl.Categorical}).to_pandas(), Detector()
     rows: list[Row] = []
     for name, model in {"firtad": detector, **rivals}.items():
-        fit = _seconds(partial(model.fit, frame, known.astype(int)), 1 if name == "CatBoost" else runs)
+        fit = timed(partial(model.fit, frame, known.astype(int)), 1 if name == "CatBoost" else runs)
         score = model.decision_function if name == "firtad" else model.predict_proba
-        singles = [_seconds(partial(score, frame[at : at + 1]), 3) for at in range(20)]
-        times = {"fit": fit, "score": _seconds(partial(score, frame), runs), "one row": statistics.mean(singles)}
+        singles = [timed(partial(score, frame[at : at + 1]), 3) for at in range(20)]
+        times = {"fit": fit, "score": timed(partial(score, frame), runs), "one row": statistics.mean(singles)}
         rows += [{"method": name, "step": step, "seconds": seconds} for step, seconds in times.items()]
     listed = detector.model_.schema.rows(frame.iloc[np.argsort(-detector.decision_function(frame))[:100]])
-    reasons = _seconds(lambda: Explainer(detector.model_).reasons(listed), 1)
+    reasons = timed(lambda: Explainer(detector.model_).reasons(listed), 1)
     return [*rows, {"method": "firtad", "step": "100 reasons", "seconds": reasons}]
 
 
@@ -106,26 +86,20 @@ def _on_shape(rows: int, columns: int, quick: bool) -> Sequence[Row]:
     return _contest(table, _first(truth, 30), {"LightGBM": LGBMClassifier(verbose=-1)}, runs)
 
 
-def _command(step: str, folder: str, arguments: str, runs: int = 1) -> Row:
-    peak = Path(folder, "peak")
-    line = [sys.executable, "-c", _MEASURED, str(peak), *arguments.split()]
-    seconds = _seconds(partial(subprocess.run, line, cwd=folder, check=True, capture_output=True), runs)
-    megabytes = int(peak.read_text()) // 1024 if peak.exists() else None
-    return {"method": "firtad", "step": step, "seconds": seconds, "peak MB": megabytes}
-
-
 def _example() -> Sequence[Row]:
     with tempfile.TemporaryDirectory() as folder:
-        _command("", folder, "example .")
+        timed_command("", folder, "example .")
         scan = "scan synthetic_claims.csv --id claim_id --known known.txt --out top.csv"
-        return [_command("--help", folder, "--help", 3), _command("scan", folder, scan)]
+        return [timed_command("--help", folder, "--help", 3), timed_command("scan", folder, scan)]
 
 
 def _scan(source: TableFiles) -> Sequence[Row]:
     table = load(source)
     with tempfile.TemporaryDirectory() as folder:
         write_table(table.features.with_columns(known=_first(table.truth, 100)), Path(folder, "t.csv"))
-        return [_command("scan with report", folder, "scan t.csv --label known --out top.csv --report report.html")]
+        return [
+            timed_command("scan with report", folder, "scan t.csv --label known --out top.csv --report report.html")
+        ]
 
 
 def _stream(extension: str) -> Sequence[Row]:
@@ -137,8 +111,8 @@ def _stream(extension: str) -> Sequence[Row]:
     with tempfile.TemporaryDirectory() as folder:
         write_table(batches(), Path(folder, f"t.{extension}"))
         return [
-            _command("scan", folder, f"scan t.{extension} --label known --out top.csv --model m.firtad"),
-            _command("score", folder, f"score m.firtad t.{extension} --out all.{extension}"),
+            timed_command("scan", folder, f"scan t.{extension} --label known --out top.csv --model m.firtad"),
+            timed_command("score", folder, f"score m.firtad t.{extension} --out all.{extension}"),
         ]
 
 

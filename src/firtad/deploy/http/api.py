@@ -21,7 +21,7 @@ _TYPES = {
     "number": ["number", "string", "null"],
     "flag": ["boolean", "number", "string", "null"],
     "date": ["string", "number", "null"],
-    "category": ["string", "number", "boolean", "null"],
+    **{role: ["string", "number", "boolean", "null"] for role in ("category", "key", "text")},
 }
 
 
@@ -49,7 +49,7 @@ class Refusal(BaseModel):
 
 class UsedColumn(BaseModel):
     name: str
-    role: Literal["number", "flag", "date", "category"]
+    role: Literal["number", "flag", "date", "category", "key", "text"]
     categories: list[str] = Field(description="Any other text counts as a rare or new category.")
 
 

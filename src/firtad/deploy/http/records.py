@@ -70,9 +70,9 @@ def _check(column: Column, values: list[Any]) -> None:
     for at, value in enumerate(values):
         if isinstance(value, list | dict):
             raise BadRow(at, column.name, "a cell is a number, a text, true, false or null, and not a list or object.")
-        if isinstance(value, str) and len(value) > LONGEST_VALUE and column.role != "category":
+        if isinstance(value, str) and len(value) > LONGEST_VALUE and column.role in _EXPECTED:
             raise BadRow(at, column.name, f"{quoted(value)} is too long to be {_EXPECTED[column.role]}.")
-    if column.role == "category" or (column.role != "date" and str not in map(type, values)):
+    if column.role not in _EXPECTED or (column.role != "date" and str not in map(type, values)):
         return
     cells = as_cells(values)
     try:

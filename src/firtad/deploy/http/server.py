@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import threading
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from importlib.metadata import version
@@ -26,6 +28,8 @@ from firtad.reasons.explainer import Explainer
 
 MOST_WAITING = 32
 """Large requests, and those for reasons, that may wait their turn."""
+SERVED_VALUES = 200_000
+"""The memory holds so many values of each key, or twice the model's. Those that have been silent longest give way."""
 
 
 def scoring_app(model: Model, access: Access | None = None) -> FastAPI:
@@ -92,6 +96,8 @@ class _Service:
     def __init__(self, model: Model) -> None:
         self.model, self.explainer, self.pool = model, Explainer(model), Pool(partial(scored_rows, model))
         self.thread, self.waiting = ThreadPoolExecutor(1), 0
+        values = max((len(run.hashes) for run in model.schema.memory.keys), default=0)
+        self.stream, self.lock = model.schema.stream(max(SERVED_VALUES, 2 * values)), threading.Lock()
 
     async def answer(self, body: bytearray) -> Response:
         if len(body) <= SMALL_BYTES and (rows := self._plain_rows(body)) is not None:
@@ -107,7 +113,13 @@ class _Service:
     def _plain_rows(self, body: bytearray) -> Rows | None:
         """None if reasons are asked for. The decoded JSON, many times the body's size, is not held while it waits."""
         records, reasons = decoded(body)
-        return None if reasons else self.model.schema.rows(checked_columns(self.model.schema, records))
+        return None if reasons else self._rows(checked_columns(self.model.schema, records))
+
+    def _rows(self, columns: dict[str, Sequence[Any]]) -> Rows:
+        """Nothing enters the memory until the whole request has been read."""
+        rows, forms = (schema := self.model.schema).read(columns)
+        with self.lock:
+            return schema.recall(rows, forms, self.stream)
 
     def _slowly(self, body: bytearray) -> Response:
         try:
@@ -118,7 +130,7 @@ class _Service:
     def _scored(self, body: bytearray) -> list[dict[str, Any]]:
         records, reasons = decoded(body)
         columns = checked_columns(self.model.schema, records)
-        rows = self.model.schema.rows(columns)
+        rows = self._rows(columns)
         scored = scored_rows(self.model, rows)
         if not reasons:
             return scored

@@ -10,7 +10,7 @@ from firtad.deploy.onnx.front import complete, input_names
 from firtad.deploy.onnx.scorer import scorer_graph
 from firtad.errors import FirtadError
 from firtad.model.fitted import Model
-from firtad.tables.cells.text import quoted
+from firtad.tables.cells.text import listed, quoted
 from firtad.tables.files.atomic import atomic_path
 
 TOLERANCE = 1e-4
@@ -19,6 +19,11 @@ _REMEDY = "Nothing was written. Score with `firtad serve` or `firtad score` inst
 
 def export_onnx(model: Model, path: str | Path, made_from: Iterable[Path] = ()) -> float:
     """Writes the file only if it scores like the model. Returns the largest difference that the check found."""
+    if beyond := [column.name for column in model.schema.inputs if column.is_key or column.is_text or column.is_time]:
+        raise FirtadError(
+            f"ONNX cannot hold this model: it uses the history, links or words of {listed(beyond, 4)}. Fit it again "
+            "with --plain, or plain=True, which uses each row alone. Or score with `firtad serve` or `firtad score`."
+        )
     for name in input_names(model.schema):
         if "\0" in name or name != name.encode(errors="replace").decode():
             raise FirtadError(f"ONNX cannot name an input {quoted(name)}. Rename the column, and fit again.")

@@ -7,7 +7,11 @@ from typing import Any
 
 import numpy as np
 import onnx
+from numpy.typing import NDArray
 from onnx import helper, numpy_helper
+
+from firtad.features.category import looked_up
+from firtad.features.rows import FIRST_LEVEL, OTHER
 
 _OPERATIONS: dict[Any, str] = {
     np.add: "Add",
@@ -15,6 +19,7 @@ _OPERATIONS: dict[Any, str] = {
     np.multiply: "Mul",
     np.divide: "Div",
     np.floor: "Floor",
+    np.log: "Log",
     np.isnan: "IsNaN",
     np.equal: "Equal",
     np.greater: "Greater",
@@ -67,6 +72,15 @@ class Values(np.lib.mixins.NDArrayOperatorsMixin):
             return NotImplemented
         inputs = (operand.name if isinstance(operand, Values) else float(operand) for operand in operands)
         return Values(self.graph, self.graph.add(_OPERATIONS[operation], *inputs))
+
+
+@looked_up.register
+def _looked_up(values: Values, levels: NDArray[np.float32]) -> Values:
+    codes = list(range(FIRST_LEVEL, FIRST_LEVEL + len(levels)))
+    table: dict[str, Any] = {"keys_floats": levels.tolist(), "values_int64s": codes, "default_int64": OTHER}
+    return Values(values.graph, values.graph.add("LabelEncoder", values.name, domain="ai.onnx.ml", **table)).astype(
+        float
+    )
 
 
 @dataclass(frozen=True)

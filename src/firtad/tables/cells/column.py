@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Role = Literal["number", "flag", "category", "date", "id", "label", "unused"]
+Role = Literal["number", "flag", "category", "date", "key", "text", "id", "label", "unused"]
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,17 @@ class Column:
     percent: bool = True  # whether 12% is 0.12; it is 12 in a column that held percentages without their sign
     unit: str = ""  # normalised text that may follow a number, such as kg
     order: Literal["", "day first", "month first"] = ""  # for text such as 01/02/2024
+    is_key: bool = False  # a repeated id. A number, a category or a text can be one too
+    is_text: bool = False  # so can a category be text
+    is_time: bool = False  # the rows' event time
 
     @property
     def used(self) -> bool:
         return self.role not in ("id", "label", "unused")
+
+    @property
+    def roles(self) -> list[str]:
+        """All that it is used as, in the user's words."""
+        extra = {"key": self.is_key, "text": self.is_text, "event time": self.is_time}
+        own = [] if self.is_time else [self.role]
+        return list(dict.fromkeys([*own, *(name for name, holds in extra.items() if holds)]))

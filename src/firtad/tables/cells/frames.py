@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
@@ -57,6 +58,7 @@ class Frame:
     named: bool = True
     census: Mapping[int, tuple[Cells, Weights]] = field(default_factory=dict)  # see tables/census.py
     stands_for: float = 1.0  # rows of the table for each row here; over 1 in a sample
+    zoned: Callable[[int], pl.Series | None] = lambda at: None  # a column of typed times with their zone
 
 
 def as_frame(data: Any) -> Frame:
@@ -67,12 +69,14 @@ def as_frame(data: Any) -> Frame:
     if isinstance(data, pl.DataFrame):
         columns = data.get_columns()
         names = tuple(unique_names(data.columns))
-        return Frame(names, len(data), lambda at: as_cells(columns[at]), lambda: [c.to_list() for c in columns])
+        frame = Frame(names, len(data), lambda at: as_cells(columns[at]), lambda: [c.to_list() for c in columns])
+        return replace(frame, zoned=lambda at: _zoned(columns[at]))
     if isinstance(foreign := nw.from_native(_without_repeats(data), eager_only=True, pass_through=True), nw.DataFrame):
         labels = foreign.columns
         names = tuple(unique_names(labels))
         get = foreign.get_column
-        return Frame(names, len(foreign), lambda at: _from_foreign(get(labels[at])), lambda: _few(foreign))
+        frame = Frame(names, len(foreign), lambda at: _from_foreign(get(labels[at])), lambda: _few(foreign))
+        return replace(frame, zoned=lambda at: _zoned(get(labels[at])))
     if hasattr(data, "toarray"):
         raise FirtadError("A sparse matrix is not supported. Make it dense with .toarray().")
     if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
@@ -80,6 +84,13 @@ def as_frame(data: Any) -> Frame:
     if isinstance(data, Mapping):
         return _from_columns(data)
     return _from_array(data)
+
+
+def _zoned(column: Any) -> pl.Series | None:
+    series = nw.from_native(column, series_only=True, pass_through=True)
+    if isinstance(series, nw.Series) and series.dtype == nw.Datetime:
+        return series.to_polars() if getattr(series.dtype, "time_zone", None) else None
+    return None
 
 
 def _without_repeats(data: Any) -> Any:
@@ -103,7 +114,8 @@ def _from_columns(data: Mapping[Any, Any]) -> Frame:
     heights = {len(column) if hasattr(column, "__len__") and not isinstance(column, str) else -1 for column in columns}
     if len(heights) != 1 or -1 in heights:
         raise FirtadError("A dict must hold columns of equal length. To give one row, put its dict in a list.")
-    return Frame(tuple(unique_names(data)), heights.pop(), lambda at: as_cells(columns[at]), lambda: _lists(columns))
+    frame = Frame(tuple(unique_names(data)), heights.pop(), lambda at: as_cells(columns[at]), lambda: _lists(columns))
+    return replace(frame, zoned=lambda at: _zoned(pl.Series(c) if hasattr(c := columns[at], "to_pylist") else c))
 
 
 def _lists(columns: list[Any]) -> list[list[Any]]:
@@ -210,10 +222,15 @@ def _from_objects(values: Sequence[Any]) -> Cells:
     if kinds == {float}:
         return np.array(values, dtype=float)
     if not kinds <= {str, int, float}:  # True equals 1 as a key, and a list is no key at all
-        values = [value if is_typed_number(value) else spell(value) for value in map(plain, values)]
+        values = [value if is_typed_number(value) else _spelled(value) for value in map(plain, values)]
     positions: dict[Any, int] = {}
     index = [-1 if value is None or value != value else positions.setdefault(value, len(positions)) for value in values]
     return Coded([*positions, None], np.array(index, dtype=np.int32))
+
+
+def _spelled(value: Any) -> str:
+    """A time keeps its zone, by which an event time is put in order."""
+    return str(value) if isinstance(value, datetime) and value.tzinfo else spell(value)
 
 
 def is_typed_number(value: Any) -> bool:

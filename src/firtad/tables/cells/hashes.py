@@ -52,16 +52,23 @@ def cell_hashes(cells: pl.Series) -> Hashes:
         return mixed(cells.to_physical().cast(pl.Int64, wrap_numerical=True).fill_null(_EMPTY).to_numpy())
     if dtype.is_nested() or dtype == pl.Object:
         cells = pl.Series([spell(value) for value in cells.to_list()], dtype=pl.String)
-    return _bytes_hashes((cells if dtype == pl.Binary else cells.cast(pl.String)).cast(pl.Binary).fill_null(b""))
-
-
-def _bytes_hashes(cells: pl.Series) -> Hashes:
+    cells = (cells if dtype == pl.Binary else cells.cast(pl.String)).cast(pl.Binary).fill_null(b"")
     _, offsets, content = cells.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest()).buffers()
-    edges, data = np.frombuffer(offsets, np.int64, len(cells) + 1), content.to_pybytes() + bytes(8)
+    return _bytes_hashes(content.to_pybytes(), np.frombuffer(offsets, np.int64, len(cells) + 1))
+
+
+def text_hashes(texts: Sequence[str]) -> Hashes:
+    """What `cell_hashes` gives, without a call to Polars."""
+    encoded = [text.encode(errors="replace") for text in texts]
+    return _bytes_hashes(b"".join(encoded), np.cumsum([0, *map(len, encoded)]))
+
+
+def _bytes_hashes(data: bytes, edges: NDArray[np.int64]) -> Hashes:
+    data += bytes(8)
     words = np.ndarray(len(data) - 7, "<u8", data, strides=1)  # one starts at every byte
     starts, lengths = edges[:-1], np.diff(edges)
-    hashes, rows = mixed(lengths), np.arange(len(cells))
-    for done in range(0, 8 * _HEAD_WORDS, 8):
+    hashes, rows = mixed(lengths), np.arange(len(lengths))
+    for done in range(0, min(8 * _HEAD_WORDS, lengths.max(initial=0)), 8):
         rows = rows[lengths[rows] > done]
         hashes[rows] = mixed(hashes[rows] ^ words[starts[rows] + done] & _LOW_BYTES[(lengths[rows] - done).clip(0, 8)])
     rows = rows[lengths[rows] > 8 * _HEAD_WORDS]

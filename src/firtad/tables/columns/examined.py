@@ -43,6 +43,7 @@ class Examined:
     values: Spread | Levels | None = None
     notes: list[str] = field(default_factory=list)
     numbering: bool = False  # whether it is left out as ids or a counter, which may run in step with time
+    varied: bool = False  # whether it is left out for having too many values, which suits a key or free text
 
     def sort_key(self) -> tuple[Any, ...]:
         """Orders columns by what they hold. Their names break ties, and their places in the table never count."""
@@ -51,8 +52,8 @@ class Examined:
         return 1, self.values.keys if self.values else (), self.column.name
 
 
-def unused(name: str, why: str, *, numbering: bool = False) -> Examined:
-    return Examined(Column(name, "unused", why), numbering=numbering)
+def unused(name: str, why: str, *, numbering: bool = False, varied: bool = False) -> Examined:
+    return Examined(Column(name, "unused", why), numbering=numbering, varied=varied)
 
 
 def from_tally(name: str, tally: Tally, *, forced: bool = False) -> Examined:
@@ -62,9 +63,9 @@ def from_tally(name: str, tally: Tally, *, forced: bool = False) -> Examined:
         return unused(name, "constant")
     singles = sum(count == 1 for count in tally.counts.values())
     if not forced and tally.filled >= 10 and singles > tally.filled * (0.5 if len(tally.counts) > MOST_LEVELS else 0.8):
-        return unused(name, MOSTLY_SINGLE, numbering=True)
+        return unused(name, MOSTLY_SINGLE, numbering=True, varied=True)
     if not forced and tally.levels(fewest=1).other * tally.rows > 0.8 * tally.filled:
-        return unused(name, f"{len(tally.counts):,} different values, none of them common")
+        return unused(name, f"{len(tally.counts):,} different values, none of them common", varied=True)
     return Examined(Column(name, "category"), tally.levels())
 
 
@@ -112,7 +113,7 @@ def _disguised(name: str, spread: Spread, whole: bool, given: Given) -> Examined
     if disguises.is_running_clock(name, ordered):
         return unused(name, "a running timestamp", numbering=True)
     if whole and disguises.is_counter(name, ordered, given.stands_for):
-        return unused(name, "an id or row counter: nearly every row has its own number", numbering=True)
+        return unused(name, "an id or row counter: nearly every row has its own number", numbering=True, varied=True)
     digits = not (isinstance(cells, np.ndarray) and cells.dtype.kind == "f")
     if whole and disguises.is_reference(name, ordered, digits):
         return from_tally(name, Tally(as_coded(cells), given.weights))

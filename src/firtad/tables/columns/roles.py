@@ -55,7 +55,7 @@ def _from_sample(name: str, texts: pl.Series) -> Examined | Written | None:
     if written := _written(name, texts, sample, declared=False):
         return written
     rows = counts["rows"].to_numpy()
-    return unused(name, MOSTLY_SINGLE, numbering=True) if (rows == 1).sum() > rows.sum() / 2 else None
+    return unused(name, MOSTLY_SINGLE, numbering=True, varied=True) if (rows == 1).sum() > rows.sum() / 2 else None
 
 
 def _written(name: str, cells: Cells, counts: Counter[str], declared: bool) -> Written | None:
