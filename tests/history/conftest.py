@@ -1,3 +1,5 @@
+from unittest.mock import patch
+from firtad.triage import listing
 import polars as pl
 import pytest
 
@@ -21,7 +23,8 @@ def split():
 
 @pytest.fixture(scope="session")
 def scanned(split):
-    return scan(split[0], id="payment_id", known=split[2], top="all")
+    with patch.object(listing, "EXPLAINED", 10):
+        return scan(split[0], id="payment_id", known=split[2], top="all")
 
 
 @pytest.fixture(scope="session")

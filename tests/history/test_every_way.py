@@ -174,5 +174,6 @@ def test_onnx_refuses_a_memory_and_takes_a_plain_model(model_file, split, tmp_pa
 def test_a_model_holds_no_key_no_text_and_no_amount(model_file, split):
     content, schema = model_file.read_bytes(), load_model(model_file).schema
     assert not any(text.encode() in content for text in (*split[0]["account"][:200], *split[2], "claim your prize"))
-    sums = np.concatenate([run.lines[:, -2] for run in schema.memory.keys])
+    keys = zip(schema.recalling.plan.keys, schema.memory.keys, strict=True)
+    sums = np.concatenate([run.lines[:, -2] for key, run in keys if key.amounts])
     assert (sums * 16 % 1 == 0).all()

@@ -55,8 +55,9 @@ def test_a_held_out_case_gives_nothing_to_links_or_words(honest):
 
 def test_the_estimate_holds_the_truth_on_the_example(example):
     log, frauds, known = example
-    result = scan(log, id="payment_id", known=known, top="all", explore=0)
-    hidden = result.frame["payment_id"].is_in(frauds["payment_id"].implode())
+    result = scan(log, id="payment_id", known=known, top=1)
+    ranked = log["payment_id"][np.argsort(-result.model.assess(result.model.schema.rows(log)).score)]
+    hidden = ranked.filter(~ranked.is_in(known)).is_in(frauds["payment_id"].implode())
     assert result.trust.beats_chance
     for reach in result.trust.reaches:
         assert reach.interval[0] <= hidden[: reach.rows].sum() / hidden.sum()

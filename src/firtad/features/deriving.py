@@ -20,6 +20,8 @@ from firtad.tables.columns.keys import Repeats, are_twins, named_like_key
 from firtad.tables.columns.meanings import Meanings
 
 MOST_GAPS = 4
+FOLLOWED = 3
+"""The likeliest keys, whose pace is followed. Of the others, only the rows are counted."""
 REGULAR = 2
 """A key's values have habits if a middling row shares its value with so many others."""
 HORIZON = 0.25
@@ -38,6 +40,7 @@ class Deriving:
         moments = np.unique(forms.instants(self.time)) if self.time else np.zeros(1)
         moments = moments[~np.isnan(moments)]
         self.span = float(to_digits(max(np.ptp(np.quantile(moments, [0.01, 0.99])), 1)))
+        self.horizon = self.span * HORIZON if self.time else 0
         self.step = float(np.diff(moments).min(initial=DAY))  # the resolution of the times
 
     def features(self, dates: Sequence[str], sizes: Sequence[Sizes]) -> Iterator[Feature]:
@@ -45,8 +48,9 @@ class Deriving:
         yield from self._gaps(dates)
         yield from ratios_among(sizes, self.forms)
         yield from (MakeUp(f"{name} ({noun}s)", name, noun=noun) for name in self.texts for noun in COUNTED)
-        for name in self.keys:
-            yield from self._activity(name) if self.time else [Count(f"{name} (rows)", name)]
+        for at, name in enumerate(self.keys):
+            yield Count(f"{name} (rows)", name, time=self.time, fade=self.horizon)
+            yield from self._activity(name) if self.time and at < FOLLOWED else ()
         yield from self._habits(sizes)
         yield from self._links()
         yield from (Words(f"{name} (words)", name) for name in self.texts)
@@ -67,10 +71,9 @@ class Deriving:
                 yield DateGap(f"{name} (to {last})", name, other=last)
 
     def _activity(self, name: str) -> Iterator[Feature]:
-        time, horizon, unit = self.time, self.span * HORIZON, min(max(60, self.step), self.span / 50)
+        time, horizon, unit = self.time, self.horizon, min(max(60, self.step), self.span / 50)
         cap = float(np.float32(np.log1p(2 * horizon / unit)))
         yield Silence(f"{name} (silence)", name, time=time, unit=unit, cap=cap)
-        yield Count(f"{name} (rows)", name, time=time, fade=horizon)
         if name not in self.regular:
             return
         yield Age(f"{name} (age)", name, time=time, unit=unit, cap=cap)
@@ -88,13 +91,12 @@ class Deriving:
             yield Usual(f"{name} (usual {what})", name, **fields)
             yield (times := TimesUsual(f"{name} (times usual {what})", name, **fields))
             yield Surprise(f"{name} (surprise {what})", name, variance=variance, plainly=times.name, **fields)
-        for name, partner in combinations(self.regular[:3], 2):
+        for name, partner in combinations(self.regular[:FOLLOWED], 2):
             pairs = Repeats.of(mixed(self.forms.hashes(name)) + self.forms.hashes(partner))
             # Pairs must recur, and be more than one of the keys under another name.
             is_more = pairs.values > 1.1 * max(self.keys[name].values, self.keys[partner].values)
             if is_more and pairs.sharing * self.forms.stands_for > 0.1 * self.forms.height:
-                fade = self.span * HORIZON if self.time else 0
-                yield Count(f"{name} (rows with {partner})", name, partner=partner, time=self.time, fade=fade)
+                yield Count(f"{name} (rows with {partner})", name, partner=partner, time=self.time, fade=self.horizon)
 
     def _links(self) -> Iterator[Feature]:
         time, fades = self.time, tuple(self.span * share for share in LINK_FADES) if self.time else (1.0,)

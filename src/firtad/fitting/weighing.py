@@ -14,7 +14,7 @@ from firtad.fitting.clues import Clues
 from firtad.model.scorer import Scorer, beside_clues
 from firtad.tables.schema import Schema
 
-LINK, WORDS, WORDS_ALONE = 1.0, 0.7, 2.8
+LINK, WORDS, WORDS_ALONE = 1.0, 0.9, 2.8
 FACTORS = {0: 0.3, 0.25: 0.5, 0.5: 1, 1: 1, 2: 1, 4: 0.5}
 """By which results may move a usual weight, and the prior belief in each."""
 EVIDENCE = 0.7

@@ -24,6 +24,8 @@ FADE = 12.0
 NOVELTY_IN_REFERRAL = 0.15
 REFERRAL_RAMP = 0.1
 BELOW_KNEE, ABOVE_KNEE = 0.5, 2.0
+NOVELTY_BESIDE_CLUES = 0.2
+"""History and text give a row many more ways to be strange, and a log drifts. So each of them means less."""
 
 Consult = Callable[[Tensor | slice], tuple[Tensor, Tensor]]
 """From a choice of rows to the whole committee's opinion of them and the forest's vote."""
@@ -142,6 +144,8 @@ class Scorer(nn.Module):
         strange = novelty + self.novelty_weight
         if self.out_of_range:
             strange = torch.maximum(strange, beyond)
+        if self.clues:
+            strange = strange + math.log(NOVELTY_BESIDE_CLUES)
         return Scores(log_of_sum(like, strange) / math.log(10), novelty / math.log(10), strange > like)
 
 

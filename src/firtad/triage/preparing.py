@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from firtad.features.clues import Clue
 from firtad.features.rows import Rows
-from firtad.fitting.giveaways import Giveaway, find_giveaways
+from firtad.fitting.giveaways import NARROW_KNOWN, NARROW_VALUES, Giveaway, find_giveaways
 from firtad.fitting.periods import suited
 from firtad.memory.spool import Spool
 from firtad.tables.cells.hashes import Hashes
@@ -88,10 +88,16 @@ def _read(survey: Survey, schema: Schema, kept: frozenset[str], forms: Forms) ->
         rows = schema.rows(survey.sample.frame, history=history.of_rows(marks["row"].to_numpy() - 1))
     schema = schema.scaled_to(rows)
     first = (marks["given"] & marks["known"]).to_numpy()
-    keys = [forms.hashes(column.name) for column in schema.columns if column.is_key]
+    keys = [forms.hashes(c.name) for c in schema.columns if c.is_key and not _is_a_place(c, forms, first)]
     return Prepared(
         schema, rows, first, related_cases(schema, rows, first, marks["key"], keys), kept, forms, history=history
     )
+
+
+def _is_a_place(column: Column, forms: Forms, known: NDArray[np.bool_]) -> bool:
+    """Known cases that share a few values of a category may be a ring, or an audit. learning.py weighs that."""
+    counts = np.sort(np.unique(forms.hashes(column.name)[known], return_counts=True)[1])
+    return column.role in ("category", "number") and counts[-NARROW_VALUES:].sum() >= NARROW_KNOWN * known.sum()
 
 
 def _giveaways(survey: Survey, table: Prepared, known: Rows) -> list[Giveaway]:

@@ -17,7 +17,7 @@ from firtad.tables.columns.ids import exact_key, id_keys
 from firtad.tables.columns.levels import MOST_LEVELS
 
 MANY, SEVERAL = 100, 20
-"""A key has many values. Several are enough under a key's name, or in a table with an event time."""
+"""A key has many values. Several are enough under a key's name, or where the event time has a time of day."""
 LEAST_SHARED, FEWEST_SHARING = 0.005, 10
 """Of the rows, those that share their value with another."""
 SMOOTH = 0.35

@@ -8,6 +8,7 @@ import numpy as np
 
 from firtad.errors import FirtadError
 from firtad.tables.cells.column import Column
+from firtad.tables.cells.dates import DAY
 from firtad.tables.cells.text import quoted
 from firtad.tables.columns.event_time import find_event_time
 from firtad.tables.columns.examined import Examined, Spread
@@ -87,6 +88,7 @@ class Meanings(NamedTuple):
 def find_meanings(columns: Mapping[str, Column], hints: Mapping[str, Hints], forms: Forms, wishes: Wishes) -> Meanings:
     """Ties go by the order of `columns`. One that has no hints gets a role only by a wish."""
     time, keys, texts = _time(columns, forms, wishes), dict[str, Repeats](), list[str]()
+    is_log = bool(time) and bool(np.nanstd(forms.values(time) % DAY) > 3600)
     for name, column in columns.items():
         wished = name in wishes.keys or name in wishes.texts
         if name == time or not (wished or hints.get(name, Hints()).open):
@@ -95,7 +97,7 @@ def find_meanings(columns: Mapping[str, Column], hints: Mapping[str, Hints], for
         if wished:
             is_key, is_text = name in wishes.keys, name in wishes.texts
         else:
-            is_key = repeats.make_a_key(forms.height, few_suffice=bool(time) or named_like_key(name))
+            is_key = repeats.make_a_key(forms.height, few_suffice=is_log or named_like_key(name))
             is_listed = column.role == "number" or (hints[name].keeps_role and repeats.values <= MOST_LEVELS)
             is_text = not is_listed and is_free_text(forms.cells(name), forms.hashes(name))
         keys |= {name: repeats} if is_key else {}
@@ -103,7 +105,11 @@ def find_meanings(columns: Mapping[str, Column], hints: Mapping[str, Hints], for
     texts = _best(texts, lambda name: name not in keys, wishes.texts, MOST_TEXTS)
 
     def merit(name: str) -> tuple[Any, ...]:
-        return named_like_key(name), name not in texts, np.log1p(keys[name].values) * keys[name].sharing
+        return (
+            named_like_key(name) - named_like_code(name),
+            name not in texts,
+            np.log1p(keys[name].values) * keys[name].sharing,
+        )
 
     return Meanings(time, {name: keys[name] for name in _best(keys, merit, wishes.keys, MOST_KEYS)}, texts)
 
