@@ -1,10 +1,11 @@
 from unittest.mock import patch
-from firtad.triage import listing
+
 import polars as pl
 import pytest
 
 from firtad import scan
 from firtad.examples.payments import synthetic_payments
+from firtad.triage import listing
 
 
 @pytest.fixture(scope="session")

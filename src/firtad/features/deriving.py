@@ -19,7 +19,7 @@ from firtad.tables.columns.forms import Forms
 from firtad.tables.columns.keys import Repeats, are_twins, named_like_key
 from firtad.tables.columns.meanings import Meanings
 
-MOST_GAPS = 4
+MOST_GAPS, MOST_PAIRS = 4, 1_000_000
 FOLLOWED = 3
 """The likeliest keys, whose pace is followed. Of the others, only the rows are counted."""
 REGULAR = 2
@@ -95,7 +95,8 @@ class Deriving:
             pairs = Repeats.of(mixed(self.forms.hashes(name)) + self.forms.hashes(partner))
             # Pairs must recur, and be more than one of the keys under another name.
             is_more = pairs.values > 1.1 * max(self.keys[name].values, self.keys[partner].values)
-            if is_more and pairs.sharing * self.forms.stands_for > 0.1 * self.forms.height:
+            recur = pairs.sharing * self.forms.stands_for > 0.1 * self.forms.height
+            if is_more and recur and pairs.values * self.forms.stands_for <= MOST_PAIRS:
                 yield Count(f"{name} (rows with {partner})", name, partner=partner, time=self.time, fade=self.horizon)
 
     def _links(self) -> Iterator[Feature]:

@@ -18,7 +18,7 @@ from firtad.examples.payments import synthetic_payments
 from firtad.tables.files.writing import write_table
 from firtad.triage.scanning import scan
 
-SIZES, BATCH, NEW_KEYS, QUICK = (1_000_000, 10_000_000), 500_000, 3_000_000, 3000
+SIZES, BATCH, NEW_KEYS, QUICK = (1_000_000, 10_000_000), 500_000, 600_000, 3000
 _REQUEST, _YEAR = 5000, 365 * 86_400
 
 

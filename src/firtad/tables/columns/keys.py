@@ -141,9 +141,8 @@ class Counted(NamedTuple):
         years = values[0] >= 1850 and values[-1] <= 2100
         one_length = values[0] >= 100 and values[-1] < 20 * values[0]
         apart = values[-1] - values[0] > 3 * len(values) and (values % 5 == 0).mean() < 0.8
-        return named or (
-            not years and (self._unordered() or apart) and (one_length or 10 <= len(values) <= MANY > values[-1])
-        )
+        small = 10 <= len(values) <= MANY > values[-1] and counts.max() < counts.sum() / 4  # a count is mostly 0
+        return named or (not years and (self._unordered() or apart) and bool(one_length or small))
 
     def _unordered(self) -> bool:
         logs = np.log(self.counts) - np.log(self.counts).mean()

@@ -20,6 +20,8 @@ MOST_KEYS, MOST_TEXTS = 6, 4
 """Hundreds of weak features would drown a few labels."""
 COVERED = 0.8
 """A key stays a category too if its listed values hold this share of its rows, and are not many ids."""
+MORE_THAN_DEGREES = 400
+"""Bytes and angles fill their range as evenly as ids do."""
 SURELY_IDS = 500
 """A key of whole numbers stays a number too if it has fewer values, since it might be a measurement."""
 
@@ -98,6 +100,8 @@ def find_meanings(columns: Mapping[str, Column], hints: Mapping[str, Hints], for
             is_key, is_text = name in wishes.keys, name in wishes.texts
         else:
             is_key = repeats.make_a_key(forms.height, few_suffice=is_log or named_like_key(name))
+            if column.role == "number" and not (time or named_like_key(name)):
+                is_key &= repeats.values >= MORE_THAN_DEGREES
             is_listed = column.role == "number" or (hints[name].keeps_role and repeats.values <= MOST_LEVELS)
             is_text = not is_listed and is_free_text(forms.cells(name), forms.hashes(name))
         keys |= {name: repeats} if is_key else {}
