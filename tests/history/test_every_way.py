@@ -143,6 +143,13 @@ def test_empty_keys_and_times_have_no_history_and_leave_none(model_file, split, 
     ).all()
 
 
+def test_an_absurd_amount_does_not_spoil_what_is_usual_for_its_key(scanned, split):
+    schema, later = scanned.model.schema, split[1]
+    rows = [schema.rows(later.with_columns(later["amount"].clone().scatter(0, cell))) for cell in (None, np.inf, 1e25)]
+    for other in rows[1:]:
+        same(other.numbers[:, 1:], rows[0].numbers[:, 1:])
+
+
 def test_a_detector_judges_each_row_alone_unless_it_is_given_the_time(split, tmp_path):
     earlier, later, ids = split
     detector = Detector().fit(earlier, earlier["payment_id"].is_in(ids.implode()))

@@ -30,7 +30,9 @@ class Choosing:
             facts[name], order[name] = facts_of(examined), examined.sort_key()
             self._own[name] = features_from(examined, as_written=name in kept)
             self._notes[name] = examined.notes + (placeholders := notes_on(self._own[name]))
-            if wishes and name not in categories and not placeholders:
+            if name in categories:
+                self._hints[name] = Hints(keeps_role=True)
+            elif wishes and not placeholders:
                 self._hint(examined)
         self._columns = {name: facts[name].column for name in sorted(order, key=order.__getitem__)}
         vouched = kept | categories | ({*wishes.keys, *wishes.texts, wishes.time} if wishes else set())

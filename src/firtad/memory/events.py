@@ -20,7 +20,7 @@ class Amount(NamedTuple):
 
     def logs(self, values: Mapping[str, Any]) -> NDArray[np.float64]:
         pairs = zip(self.columns, self.units, strict=True)
-        first, *second = (np.arcsinh(np.clip(values[name].astype(float), -1e30, 1e30) / unit) for name, unit in pairs)
+        first, *second = (np.arcsinh(_sane(values[name].astype(float), unit) / unit) for name, unit in pairs)
         return np.asarray(first - sum(second) - self.centre)
 
     def value(self, log: float) -> float:
@@ -95,6 +95,11 @@ class Events:
     def amounts(self) -> NDArray[np.float64]:
         """[amounts, rows], as logs."""
         return self.packed.view(np.float64).T[2 + self.key_count :]
+
+
+def _sane(amounts: NDArray[np.float64], unit: float) -> NDArray[np.float64]:
+    """One absurd cell would spoil its key's usual amount for good."""
+    return np.where(np.abs(amounts) < 1e12 * unit, amounts, np.nan)
 
 
 def _bits(values: NDArray[Any]) -> Hashes:

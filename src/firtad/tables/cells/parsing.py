@@ -72,6 +72,8 @@ def read_cells(column: Column, cells: Cells) -> Readings:
     if isinstance(cells, np.ndarray):
         values = _from_array(column, cells).astype(float)
         return Readings(values, values)
+    if isinstance(cells, Coded) and column.role == "date" and all(map(_is_small_number, cells.values[:-1])):
+        return read_cells(column, np.array(cells.values, float)[cells.index])  # Unix times, as JSON brings them
     if isinstance(cells, Coded):
         pairs = np.array([read_cell(column, value) for value in cells.values]).T
         return Readings(pairs[0][cells.index], pairs[1][cells.index])
@@ -81,6 +83,10 @@ def read_cells(column: Column, cells: Cells) -> Readings:
         slow = read_cells(column, as_coded(cells.gather(rest)))
         pairs[:, rest] = slow.first, slow.second
     return Readings(pairs[0], pairs[1])
+
+
+def _is_small_number(value: Any) -> bool:
+    return is_typed_number(value) and bool(abs(value) < 1e300)
 
 
 def _from_array(column: Column, cells: NDArray[Any]) -> NDArray[Any]:

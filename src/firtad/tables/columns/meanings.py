@@ -125,7 +125,8 @@ def _best(names: Collection[str], merit: Callable[[str], Any], wished: Collectio
 def _time(columns: Mapping[str, Column], forms: Forms, wishes: Wishes) -> str:
     if wishes.time is None:
         dates = [name for name, column in columns.items() if column.role == "date" and wishes.finds_time]
-        return find_event_time({name: forms.values(name) for name in dates}) or ""
+        free = (name for name in dates if name not in wishes.keys and name not in wishes.texts)
+        return find_event_time({name: forms.values(name) for name in free}) or ""
     if (column := columns[wishes.time]).role not in ("date", "number"):
         raise FirtadError(
             f"--time needs dates, or a number of seconds, and {quoted(column.name)} is read as "
