@@ -32,6 +32,7 @@ def test_random_labels_do_not_beat_chance(honest, shape):
         result = scan(honest, id="payment_id", known=labels(honest, shape, seed)["payment_id"], top=1)
         assert not result.trust.beats_chance
     assert any("history is left out" in note for note in result.notes) == (shape == "first days")
+    assert ("event time" in result.roles()) == (shape != "first days")
     if shape == "whole accounts":
         assert result.trust.reaches[0].found.total <= 12
 

@@ -32,7 +32,7 @@ class Clues(NamedTuple):
     schema: Schema  # with them fitted
     calibration: Floats  # [clues, calibration rows]
     held_out: Told  # without the fold of each tested case
-    left_out: Told  # the same, but that links go without the one case alone. Its fold holds all that it links to
+    left_out: Told  # to weigh by: links go without the one case alone, since its fold holds all that it links to
 
 
 def fit_clues(

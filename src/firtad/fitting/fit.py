@@ -103,17 +103,12 @@ class Fit:
             scorer = Scorer(encoder, committee, forest, out_of_range=settings.out_of_range, clues=self.schema.clues)
         unlabelled = Opinions(scorer, rows[chosen.calibration[:SAMPLE]])
         examples = Opinions(scorer, rows[chosen.known[tested]]) if len(tested) else unlabelled
-        compared = (
-            np.ones(len(self._leads), bool)
-            if chosen.comparable is None
-            else chosen.comparable[chosen.calibration[:SAMPLE]]
-        )
+        comparable = np.ones(len(rows), bool) if chosen.comparable is None else chosen.comparable
         usual = np.array([usual_weight(self.schema, at) * (at not in without) for at in self.schema.clues])
+        advice = Advice(comparable[chosen.calibration[:SAMPLE]], self._clues, usual)
         with plain_torch():
-            p_values = calibrate(
-                scorer, unlabelled, examples, taught[:, tested], settings, Advice(compared, self._clues, usual)
-            )
-        return Trained(scorer.to(self.device), HeldOut(p_values, int(self._leads[compared].sum())))
+            p_values = calibrate(scorer, unlabelled, examples, taught[:, tested], settings, advice)
+        return Trained(scorer.to(self.device), HeldOut(p_values, int(self._leads[advice.compared].sum())))
 
     def model(self, scorer: Scorer | Shared) -> Model:
         rows, chosen, score = self.rows, self.chosen, partial(raw_scores, scorer)

@@ -42,10 +42,8 @@ class Linking:
         means = [(way.masses * weight).sum(1) for way, weight in zip(self._ways, weights, strict=True)]
         lifts = np.vstack([np.ones(taught.sum()), np.vstack(linked) + 1 - np.concatenate(means)[:, None]])
         shares = _shares(lifts, np.concatenate([[UNLINKED], *self._priors]))
-        links, values = [], []
-        for way, weight, lift, mean, share in zip(
-            self._ways, weights, linked, means, np.split(shares[1:], np.cumsum([*map(len, means)])), strict=False
-        ):
+        links, values, by_way = [], [], np.split(shares[1:], np.cumsum([*map(len, means)])[:-1])
+        for way, weight, lift, mean, share in zip(self._ways, weights, linked, means, by_way, strict=True):
             used = slice(len(way.link.fades))
             base = float(share[used] @ mean[used])
             links.append(way.fitted(share[used, None] * weight[used], base))
@@ -75,9 +73,8 @@ class _Way:
 
     def left_out(self, weights: Floats) -> Floats:
         hashes, times = self._hashes[: len(self._own)], self._times[: len(self._own)]
-        own = np.nan_to_num(np.exp(-np.abs(times - self._at) / self.fades[:, None])) * (
-            (hashes == self._own) & (hashes != 0)
-        )
+        is_own = (hashes == self._own) & (hashes != 0)
+        own = is_own * np.nan_to_num(np.exp(-np.abs(times - self._at) / self.fades[:, None]))
         return np.asarray((Nearby(hashes, times, weights, self.fades).at(self._own, self._at) - own * weights).clip(0))
 
     def fitted(self, weights: Floats, base: float) -> Link:

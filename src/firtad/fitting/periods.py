@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from firtad.features.base import Feature
 from firtad.features.calendar import Hour, Weekday
 from firtad.features.history import History
-from firtad.features.links import Floats, Moment
+from firtad.features.links import Floats, Link, Moment
 from firtad.fitting.links import Linking
 from firtad.tables.cells.dates import DAY
 from firtad.tables.columns.forms import Forms
@@ -43,8 +43,10 @@ def suited(schema: Schema, forms: Forms, known: NDArray[np.bool_]) -> Suited:
     cases = cases[(strays := len(cases) // CASES_PER_STRAY) : len(cases) - strays]
     if len(cases) >= FEWEST_KNOWN and len(others):
         if has_keys and others.searchsorted(cases[-1]) < START * len(others):
-            schema = schema.keeping(lambda feature: not _tells_the_start(feature, moment.time, np.ptp(cases)))
-            return Suited(replace(schema, notes=(*schema.notes, TOO_EARLY)))
+            # A link that fades would raise the first rows too.
+            features = (replace(f, time="", fades=(1.0,)) if type(f) is Link else f for f in schema.features)
+            schema = replace(schema, features=tuple(features), notes=(*schema.notes, TOO_EARLY))
+            return Suited(schema.keeping(lambda feature: not _tells_the_start(feature, moment.time, np.ptp(cases))))
         period = _period(cases, others, strays)
         comparable = None if period is None else known | ((times >= period[0]) & (times <= period[1]))
         if has_keys or (cases[-1] > others[0] and _in_bursts(moment, forms, known, comparable)):

@@ -40,7 +40,8 @@ class Scoring:
         self.notes: list[str] = []
         self._model, self._id, self._stream = model, id, model.schema.stream()
         self._learner = model.schema.stream() if learns and not self._stream.plan.time else None
-        self._explainer = Explainer(model) if reasons else None
+        self._reasons = reasons
+        self._explainer: Explainer | None = None
         self._stray, self._flagged = False, Sample(WEIGHED_ROWS, Rows.concat)
         self._sample = Sample(max(1000, _DRIFT_CELLS // len(model.schema.features)), Rows.concat)
 
@@ -58,6 +59,7 @@ class Scoring:
         first = next(batches)
         schema, id = self._model.schema.adapted_to(first), self._id_in(first)
         name = ROW if id is None else names_in_list([id])[id]
+        self._explainer = Explainer(replace(self._model, schema=schema)) if self._reasons else None
         batches, history = self._with_history(
             schema, chain([first], batches), partial(read_batches, table, encoding=encoding, sheet=sheet)
         )
