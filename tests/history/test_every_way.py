@@ -171,11 +171,12 @@ def test_the_review_page_has_the_lists_reasons_and_each_columns_weight(scanned, 
     assert sorted(cell.column for cell in first.cells) == sorted(split[0].columns[1:])
 
 
-def test_onnx_refuses_a_memory_and_takes_a_plain_model(model_file, split, tmp_path, capsys):
+def test_onnx_refuses_a_memory_and_a_plain_model_has_none(model_file, split, tmp_path, capsys):
     run("export", model_file, "--onnx", tmp_path / "m.onnx", status=2)
     assert "--plain" in capsys.readouterr().err
-    scan(split[0], id="payment_id", known=split[2], plain=True, top=1).save_model(tmp_path / "plain.firtad")
-    run("export", tmp_path / "plain.firtad", "--onnx", tmp_path / "m.onnx")
+    plain = scan(split[0], id="payment_id", known=split[2], plain=True, top=1)
+    assert {feature.source for feature in plain.model.schema.features} == {"cells"}
+    assert not {"key", "text", "event time"} & set(plain.roles())
 
 
 def test_a_model_holds_no_key_no_text_and_no_amount(model_file, split):

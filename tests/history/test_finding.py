@@ -127,7 +127,7 @@ def test_roles_that_cannot_be_are_refused(split, options, message):
         scan(split[0], id="payment_id", known=split[2], **options)
 
 
-def test_a_code_is_found_between_its_neighbours_and_exports(tmp_path):
+def test_a_code_is_found_between_its_neighbours():
     random = np.random.default_rng(0)
     codes, truth = random.choice([*range(5790, 5840), 4111, 7011], ROWS), np.arange(ROWS) < 100
     codes[:100] = 5813
@@ -135,7 +135,6 @@ def test_a_code_is_found_between_its_neighbours_and_exports(tmp_path):
     precision, result = found(frame, truth, keep="c")
     assert precision > 0.38  # 75 of about 170 such rows are anomalies
     assert "c = 5813" in result.frame["reason_1"][0]
-    assert export_onnx(result.model, tmp_path / "m.onnx") < 1e-4
 
 
 def test_the_gap_between_two_dates_and_the_ratio_of_two_amounts(tmp_path):
@@ -144,7 +143,9 @@ def test_the_gap_between_two_dates_and_the_ratio_of_two_amounts(tmp_path):
     gaps = np.where(number < 60, 20, random.integers(3600, 10**7, ROWS))
     paid = billed * random.uniform(0.7, 0.9, ROWS) * np.where((number >= 60) & (number < 120), 1.4, 1)
     frame = pl.DataFrame({"signup": times(signup), "bought": times(signup + gaps), "billed": billed, "paid": paid})
+    frame = frame.with_columns(mcc=random.choice([4111, 5411, 5812, 5813, 7011], ROWS))  # for the export
     precision, result = found(frame, number < 120)
+    assert {"date gap", "ratio", "code"} <= {feature.kind for feature in result.model.schema.features}
     reasons = Explainer(result.model).reasons(result.model.schema.rows(frame[[0, 60]]))
     assert precision > 0.9
     assert reasons[0][0].startswith("bought is 20 seconds after signup")

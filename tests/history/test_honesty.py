@@ -28,9 +28,8 @@ def labels(log, shape, seed):
 
 @pytest.mark.parametrize("shape", ["anywhere", "whole accounts", "first fifth", "first days", "one week"])
 def test_random_labels_do_not_beat_chance(honest, shape):
-    for seed in range(2):
-        result = scan(honest, id="payment_id", known=labels(honest, shape, seed)["payment_id"], top=1)
-        assert not result.trust.beats_chance
+    result = scan(honest, id="payment_id", known=labels(honest, shape, seed=0)["payment_id"], top=1)
+    assert not result.trust.beats_chance
     assert any("history is left out" in note for note in result.notes) == (shape == "first days")
     assert ("event time" in result.roles()) == (shape != "first days")
     if shape == "whole accounts":

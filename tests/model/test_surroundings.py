@@ -57,6 +57,7 @@ from firtad.tables.cells import forks
 
 warnings.simplefilter("ignore")
 forks._PATIENCE = 1
+import faulthandler
 torch.set_num_threads(2)
 claims, _, known = synthetic_claims()
 known = claims["claim_id"].is_in(known)
@@ -70,6 +71,8 @@ forms, expected = [many, many.to_pandas(), many.to_arrow()], detector.decision_f
 torch.ones(1000, 1000).exp().sum()  # PyTorch's own threads have run too
 
 def work(form):
+    faulthandler.enable()
+    faulthandler.dump_traceback_later(60)  # says where it hangs
     if form == "scan":
         try:
             return bool(firtad.scan(claims))

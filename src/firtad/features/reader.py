@@ -43,7 +43,7 @@ class Reader:
         forms = Forms(frame, {place[0].name: place for place in places} if self._later else {})
         lines = [*rows.numbers, *rows.codes]
         lists = frame.lists() if frame.height <= FEW_ROWS and strays is None else None
-        with np.errstate(over="ignore"):
+        with np.errstate(over="ignore", invalid="ignore"):
             for (column, at), (ready, needed) in zip(places, self._steps, strict=True):
                 if column.role in ("key", "text"):
                     continue

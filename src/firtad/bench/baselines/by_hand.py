@@ -55,7 +55,7 @@ def expert(table: pd.DataFrame, known: Known, roles: Roles, seed: int) -> Scores
 def _of_row(table: pd.DataFrame, roles: Roles) -> Iterator[pd.Series]:
     yield from _logs(table, roles)
     if roles.time:
-        yield from (table[roles.time].dt.hour, table[roles.time].dt.weekday)
+        yield from (table[roles.time].dt.hour, table[roles.time].dt.day_of_week)
         yield from (np.arcsinh((table[roles.time] - table[name]).dt.total_seconds()) for name in roles.dates)
     for name in roles.texts:
         yield from (
