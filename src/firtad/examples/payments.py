@@ -24,7 +24,8 @@ def synthetic_payments(seed: int = 0, rows: int = PAYMENTS) -> tuple[pl.DataFram
     cells = _honest(random, rows)
     for plant in (_skimmed_terminals, _takeovers, _card_tests, _scams):
         plant(cells, random)
-    cells = {name: line[cells["seconds"].argsort(kind="stable")] for name, line in cells.items()}
+    order = cells["seconds"].argsort(kind="stable")
+    cells = {name: line[order] for name, line in cells.items()}
     payments = pl.DataFrame(
         {
             "payment_id": [f"P{number}" for number in range(500_001, 500_001 + rows)],

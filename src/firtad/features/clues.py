@@ -38,9 +38,6 @@ class Clue(NumberFeature):
     def statement(self, cell: float, ranked: bool) -> str:
         return f"{short(self.column)} is like those of known cases"
 
-    def drift(self, line: NDArray[Any]) -> list[str]:
-        return []
-
 
 def packed(array: NDArray[Any], dtype: str) -> str:
     """An array as a plain JSON value."""

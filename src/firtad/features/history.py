@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from firtad.features.durations import counted, duration, multiple, ordinal
 from firtad.features.number import NumberFeature
@@ -59,9 +58,6 @@ class History(NumberFeature):
 
     def statement(self, cell: float, ranked: bool) -> str:
         return f"{self.subject} is not known" if self.is_empty(cell) else self.sentence(cell)
-
-    def drift(self, line: NDArray[Any]) -> list[str]:
-        return []
 
 
 @dataclass(frozen=True)

@@ -71,6 +71,8 @@ class NumberFeature(Feature):
         return f"{'over' if over else 'under'} {self.spell(cell)}"
 
     def drift(self, line: NDArray[Any]) -> list[str]:
+        if self.is_derived:  # its columns speak for themselves
+            return []
         return super().drift(line) + shifted(self.column, line, (self.low, self.high), self.origin)
 
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from firtad.features.durations import duration, multiple
 from firtad.features.number import NumberFeature
@@ -20,9 +19,6 @@ class _Pair(NumberFeature):
     @property
     def columns(self) -> tuple[str, ...]:
         return self.column, self.other
-
-    def drift(self, line: NDArray[Any]) -> list[str]:
-        return []  # its columns speak for themselves
 
 
 @dataclass(frozen=True)

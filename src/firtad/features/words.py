@@ -57,9 +57,6 @@ class MakeUp(NumberFeature):
             return f"{short(self.column)} {'is empty' if COUNTED[self.noun] is None else f'has no {self.noun}'}"
         return f"{short(self.column)} has {counted(round(float(np.expm1(cell))), self.noun)}"
 
-    def drift(self, line: NDArray[Any]) -> list[str]:
-        return []
-
 
 @dataclass(frozen=True)
 class Words(Clue):

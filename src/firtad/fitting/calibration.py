@@ -21,9 +21,6 @@ SAMPLE = 4096
 LABELS_TO_WEIGH = 50
 TRUST = 2.0
 
-Judge = Callable[[Tensor], Tensor]
-"""From a choice of members to their scores for some rows."""
-
 
 class Opinions:
     """What each member of the committee, and the trees that share its known anomalies, make of some rows."""
@@ -74,9 +71,12 @@ def calibrate(
     def weigh(share: float) -> None:
         scorer.blend = torch.tensor([1 - share, share, 1 / 3]) / spreads[[0, 1, 0]]
 
+    def by_fold() -> list[Fold]:
+        return [Fold(known.likeness(members), unlabelled.likeness(members), rows) for members, rows in folds]
+
     def merit(share: float) -> float:
         weigh(share)
-        return -float(np.log(_held_out(folds, known.likeness, unlabelled.likeness) + TOP_SHARE).mean())
+        return -float(np.log(_held_out(by_fold()) + TOP_SHARE).mean())
 
     weigh(0.0)
     if settings.forest:
@@ -84,15 +84,12 @@ def calibrate(
         weigh(_best_share(merit, settings.forest.weight, taught.shape[1] if folds else 0))
     scorer.novelty_weight = torch.tensor(math.log(settings.novelty) if settings.novelty else -1e3)
     numbers = [int(members.int().argmax()) for members, _ in folds]
-    opinions = [Fold(known.likeness(members), unlabelled.likeness(members), rows) for members, rows in folds]
-    likeness, tails = unlabelled.likeness(), np.zeros(taught.shape[1] if folds else 0)
+    likeness, opinions = unlabelled.likeness(), by_fold()
     if advice.clues is not None:
         likeness, opinions = add_clues(scorer, likeness, dict(zip(numbers, opinions, strict=True)), advice)
     scorer.likeness_tail.fit(likeness)
-    for of_known, of_others, rows in opinions:
-        others = np.sort(unlabelled.scores(of_others).double().numpy()[advice.compared])
-        tails[rows.numpy()] = p_values(known.scores(of_known)[rows].double().numpy(), others)
-    return tails
+    scores = [Fold(known.scores(fold.known), unlabelled.scores(fold.others), fold.rows) for fold in opinions]
+    return _held_out(scores, advice.compared)
 
 
 def _referral(scorer: Scorer, unlabelled: Opinions, share: float, most_missed: float) -> Tensor:
@@ -103,12 +100,11 @@ def _referral(scorer: Scorer, unlabelled: Opinions, share: float, most_missed: f
     return suspicion[min(lowest, len(order) - 1)] - REFERRAL_RAMP * share  # so that rows tied at the limit pass
 
 
-def _held_out(folds: Sequence[tuple[Tensor, Tensor]], known: Judge, unlabelled: Judge) -> NDArray[np.float64]:
-    """A fold is the members that went without some known anomalies, and those anomalies."""
-    tails = np.zeros(len(folds[0][1]) if folds else 0)
-    for members, rows in folds:
-        scores, others = known(members)[rows].double().numpy(), unlabelled(members).double().numpy()
-        tails[rows.numpy()] = p_values(scores, np.sort(others))
+def _held_out(folds: Sequence[Fold], compared: NDArray[np.bool_] | slice = slice(None)) -> NDArray[np.float64]:
+    """Each case's p-value among the `compared` unlabelled rows, by the members that went without it."""
+    tails = np.zeros(len(folds[0].rows) if folds else 0)
+    for known, others, rows in folds:
+        tails[rows.numpy()] = p_values(known[rows].double().numpy(), np.sort(others.double().numpy()[compared]))
     return tails
 
 

@@ -12,7 +12,7 @@ from firtad.features.rows import Rows
 from firtad.features.words import Words
 from firtad.fitting.links import Linking
 from firtad.fitting.selection import Selection, content_hashes
-from firtad.fitting.words import Wording
+from firtad.fitting.words import WordRidge
 from firtad.tables.cells.hashes import mixed
 from firtad.tables.columns.forms import Forms
 from firtad.tables.schema import Schema
@@ -72,19 +72,19 @@ class _Learners:
         )
         known, cleared = known[: TEXTS[1]], chosen.cleared[: TEXTS[1]]
         texts, self._read = forms[np.r_[known, cleared, chosen.unlabelled[: TEXTS[0]]]], len(known)
-        self._words = [Wording(f, texts, len(known), len(cleared)) for f in schema.features if isinstance(f, Words)]
+        self._words = [WordRidge(f, texts, len(known), len(cleared)) for f in schema.features if isinstance(f, Words)]
 
     def fit(self, taught: NDArray[np.bool_]) -> tuple[list[Clue], Floats]:
         """If every case is taught, the second result holds each link's value for each, by the others."""
-        words = [wording.fit(taught[: self._read]) for wording in self._words]
+        words = [ridge.fit(taught[: self._read]) for ridge in self._words]
         if self._links is None or not taught[self._once].any():
             return [*(self._links.unfitted if self._links else ()), *words], np.zeros((0, len(taught)))
         links, left_out = self._links.fit(taught[self._once])
         return [*links, *words], left_out[:, self._copy_of] if taught.all() else left_out
 
     def finished(self, clues: list[Clue]) -> list[Clue]:
-        wordings = iter(self._words)
-        return [next(wordings).with_phrases(clue) if isinstance(clue, Words) else clue for clue in clues]
+        ridges = iter(self._words)
+        return [next(ridges).with_phrases(clue) if isinstance(clue, Words) else clue for clue in clues]
 
 
 def _values(clues: list[Clue], forms: Forms) -> Floats:

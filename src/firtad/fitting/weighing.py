@@ -31,7 +31,7 @@ class Advice(NamedTuple):
 
 
 class Fold(NamedTuple):
-    """The likeness that some members give to the tested cases and to the unlabelled rows."""
+    """The likeness, or the score, that some members give to the tested cases and to the unlabelled rows."""
 
     known: Tensor
     others: Tensor

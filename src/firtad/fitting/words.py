@@ -26,7 +26,7 @@ SHAPE = 0.12
 RIDGE = 0.5
 
 
-class Wording:
+class WordRidge:
     """`rows` are the known cases, then the cleared rows, then unlabelled ones."""
 
     def __init__(self, words: Words, rows: Forms, known: int, cleared: int) -> None:

@@ -70,9 +70,10 @@ class Spool:
     def of_rows(self, positions: NDArray[Any]) -> Lines:
         """For some rows, counted from 0 through all the batches."""
         order, parts, start = positions.argsort(), [], 0
+        rising = positions[order]
         for lines in self:
-            first, last = positions[order].searchsorted([start, start + lines.shape[1]])
-            parts += [lines[:, positions[order[first:last]] - start]] if first < last else []
+            first, last = rising.searchsorted([start, start + lines.shape[1]])
+            parts += [lines[:, rising[first:last] - start]] if first < last else []
             start += lines.shape[1]
         return np.take(np.hstack(parts), _inverse(order), axis=1)
 

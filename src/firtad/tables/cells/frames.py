@@ -69,14 +69,24 @@ def as_frame(data: Any) -> Frame:
     if isinstance(data, pl.DataFrame):
         columns = data.get_columns()
         names = tuple(unique_names(data.columns))
-        frame = Frame(names, len(data), lambda at: as_cells(columns[at]), lambda: [c.to_list() for c in columns])
-        return replace(frame, zoned=lambda at: _zoned(columns[at]))
+        return Frame(
+            names,
+            len(data),
+            lambda at: as_cells(columns[at]),
+            lambda: [c.to_list() for c in columns],
+            zoned=lambda at: _zoned(columns[at]),
+        )
     if isinstance(foreign := nw.from_native(_without_repeats(data), eager_only=True, pass_through=True), nw.DataFrame):
         labels = foreign.columns
         names = tuple(unique_names(labels))
         get = foreign.get_column
-        frame = Frame(names, len(foreign), lambda at: _from_foreign(get(labels[at])), lambda: _few(foreign))
-        return replace(frame, zoned=lambda at: _zoned(get(labels[at])))
+        return Frame(
+            names,
+            len(foreign),
+            lambda at: _from_foreign(get(labels[at])),
+            lambda: _few(foreign),
+            zoned=lambda at: _zoned(get(labels[at])),
+        )
     if hasattr(data, "toarray"):
         raise FirtadError("A sparse matrix is not supported. Make it dense with .toarray().")
     if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
@@ -114,8 +124,13 @@ def _from_columns(data: Mapping[Any, Any]) -> Frame:
     heights = {len(column) if hasattr(column, "__len__") and not isinstance(column, str) else -1 for column in columns}
     if len(heights) != 1 or -1 in heights:
         raise FirtadError("A dict must hold columns of equal length. To give one row, put its dict in a list.")
-    frame = Frame(tuple(unique_names(data)), heights.pop(), lambda at: as_cells(columns[at]), lambda: _lists(columns))
-    return replace(frame, zoned=lambda at: _zoned(pl.Series(c) if hasattr(c := columns[at], "to_pylist") else c))
+    return Frame(
+        tuple(unique_names(data)),
+        heights.pop(),
+        lambda at: as_cells(columns[at]),
+        lambda: _lists(columns),
+        zoned=lambda at: _zoned(pl.Series(c) if hasattr(c := columns[at], "to_pylist") else c),
+    )
 
 
 def _lists(columns: list[Any]) -> list[list[Any]]:
