@@ -16,13 +16,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from firtad.errors import FirtadError, FirtadWarning
 from firtad.features.rows import Rows
-from firtad.fitting.fit import fit_model
 from firtad.fitting.giveaways import find_giveaways
 from firtad.fitting.periods import suited
-from firtad.model.devices import device_named
+from firtad.kernels.threads import threads
 from firtad.model.fitted import Assessment, Model
 from firtad.model.storage import load_model, save_model
-from firtad.model.threads import threads
 from firtad.settings import ALERT_RATE, checked_seed, settings_for
 from firtad.tables.cells.frames import Frame, as_frame
 from firtad.tables.columns.labels import known_mask, marked_rows
@@ -47,8 +45,8 @@ class Detector(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     key, text : columns to use as repeated ids, and as free text, besides those that are found to be.
     time : the column of the event time. With it, a row's score also depends on the earlier rows of the same table.
     plain : use no keys, history or text.
-    device : where the agent trains and rows are scored, such as "cuda".
-    n_jobs : the most threads to compute with. None leaves it to PyTorch.
+    device : where the agent trains, such as "cuda". Rows are scored on the processor.
+    n_jobs : the most threads to compute with. None takes every core.
     random_state : the seed.
     """
 
@@ -93,8 +91,10 @@ class Detector(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self, frame: Frame, y: Any, cleared: Any, remember: Callable[[Schema, Frame], tuple[Schema, Rows]]
     ) -> Self:
         """For the Spark fit, where `remember` gives the memory of the whole table and the history of the sample."""
+        from firtad.fitting.fit import fit_model  # scoring alone never imports PyTorch
+
         settings = settings_for(self.preset, self.effort, self.alert_rate)
-        wishes = Wishes.of(self.key, self.text, self.time, plain=self.plain or settings.plain, finds_time=False)
+        wishes = Wishes.of(self.key, self.text, self.time, plain=self.plain or settings.published, finds_time=False)
         schema = infer_schema(frame, ignore=self.ignore, category=self.category, keep=self.keep, wishes=wishes)
         if len(getattr(y, "shape", ())) == 2:
             warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 3)
@@ -103,8 +103,8 @@ class Detector(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         state = self.random_state
         seed = checked_seed(state if isinstance(state, Integral) else check_random_state(state).randint(2**31))
         schema, comparable = suited(schema, forms := schema.forms(frame), known)
-        schema, rows = remember(schema, frame)
         with threads(self.n_jobs):
+            schema, rows = remember(schema, frame)
             options = {
                 "settings": settings,
                 "seed": seed,
@@ -147,7 +147,6 @@ class Detector(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @classmethod
     def from_model(cls, model: Model, *, device: str = "cpu", n_jobs: int | None = None) -> Self:
-        model.scorer.to(device_named(device))
         time = next((column.name for column in model.schema.columns if column.is_time), None)
         return cls(preset=model.preset, alert_rate=model.alert_rate, time=time, device=device, n_jobs=n_jobs)._adopt(
             model
@@ -163,15 +162,21 @@ class Detector(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             del self.feature_names_in_
         return self
 
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "model_"):  # scikit-learn's own check takes a tenth of a single row's time
+            check_is_fitted(self)
+
     def _rows(self, X: Any) -> Rows:
-        check_is_fitted(self)
-        return self.model_.schema.rows(X)
+        self._check_fitted()
+        with threads(self.n_jobs):
+            return self.model_.schema.rows(X)
 
     def _assess(self, X: Any) -> Assessment:
-        rows = self._rows(X)
-        if len(rows) >= DRIFT_ROWS:
-            _warn(self.model_.schema.drift(rows[:: max(1, len(rows) // DRIFT_SAMPLE)]), 4)
+        self._check_fitted()
         with threads(self.n_jobs):
+            rows = self.model_.schema.for_scoring(X)
+            if len(rows) >= DRIFT_ROWS:
+                _warn(self.model_.schema.drift(rows[:: max(1, len(rows) // DRIFT_SAMPLE)]), 4)
             return self.model_.assess(rows)
 
     def __sklearn_tags__(self) -> Tags:

@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from firtad.agent.environment import Dataset, Environment
+from firtad.agent.inputs import Inputs
 from firtad.agent.replay import Replay
-from firtad.model.inputs import Inputs
 from firtad.settings import Training
 
 KNOWN, SPARSE = 10, 100
@@ -16,9 +16,9 @@ def play(cleared=0, **changes):
     generator = torch.Generator().manual_seed(0)
     points = 0.2 * torch.randn(2, 2000, generator=generator)
     points[:, -SPARSE:] *= 40
-    data = Dataset(Inputs(points, torch.zeros(0, 2000, dtype=torch.int32)), KNOWN, cleared, torch.ones(1, 2000))
+    data = Dataset(Inputs(points.T, torch.zeros(2000, 0, dtype=torch.long)), KNOWN, cleared, torch.ones(1, 2000))
     environment = Environment(data, replace(Training(), **changes), 0.25, generator)
-    return environment.play(lambda rows: (rows.numbers[None], torch.full((1, 1, rows.numbers.shape[1]), 0.75)), 4000)
+    return environment.play(lambda rows: (rows.numbers.T[None], torch.full((1, 1, len(rows.numbers)), 0.75)), 4000)
 
 
 def sparse_share(transitions):

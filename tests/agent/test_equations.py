@@ -1,6 +1,7 @@
 """Each equation against a value worked out by hand or by another library."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,10 +9,11 @@ import torch
 from scipy import stats
 
 from firtad.agent import rewards, sac
+from firtad.agent.environment import Dataset
+from firtad.agent.inputs import Inputs, InputShape
 from firtad.agent.optimiser import AdamW
-from firtad.agent.training import penalty_for
-from firtad.model.inputs import Inputs, InputShape
-from firtad.settings import PAPER, Network
+from firtad.agent.training import Parts, penalty_for, train
+from firtad.settings import PAPER, Network, Training
 
 
 def lines(*values):
@@ -63,37 +65,60 @@ def test_the_action_is_logit_normal(seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_folded_gain_equals_embeddings_multiplied_one_by_one(seed):
-    generator, shape = torch.Generator().manual_seed(seed), Network(members=2, dimension=3, units=2, order=2)
-    gain = sac.Agent(InputShape(2, 0, [3, 4]), shape, 0.3, generator).gain.requires_grad_(False)
-    numbers, codes = torch.tensor([[0.5], [-1.0]]), torch.tensor([[1], [3 + 2]])
-    state = gain(Inputs(numbers, codes), gain.fold())
-    for member, vectors in enumerate(gain.embedding.vectors):
-        cells = torch.stack([0.5 * vectors[:, 0], -vectors[:, 1], vectors[:, 2 + 1], vectors[:, 2 + 5]])
+def test_gain_equals_embeddings_multiplied_one_by_one(seed):
+    generator, shape = torch.Generator().manual_seed(seed), Network(members=2, dimension=3, units=2)
+    agent = sac.Agent(InputShape(2, 0, [3, 4]), shape, 0.3, generator).requires_grad_(False)
+    gain, state = agent.gain, agent.state(Inputs(torch.tensor([[0.5, -1.0]]), torch.tensor([[1, 3 + 2]])))
+    for member, own in enumerate([slice(0, 3), slice(3, 6)]):
+        slopes, levels = gain.embedding.slopes[:, own, 0], gain.embedding.levels[own]
+        cells = torch.stack([0.5 * slopes[0], -slopes[1], levels[:, 1], levels[:, 5]])
         deep = torch.einsum("cd,dhc->h", cells, gain.deep[member]).relu()
         units = [(cells[gates > 0] / 2).exp().prod(0) - 1 for gates in gain.gates()[member]]
         expected = (gain.output.weight[member] @ torch.cat([deep, *units])).relu()
         torch.testing.assert_close(state[member, :, 0], expected)
 
 
+@pytest.mark.parametrize("reads", [InputShape(2, 3, [3, 4]), InputShape(5, 0, []), InputShape(0, 0, [2, 5, 3])])
+def test_the_lassos_pull_is_the_gradient_of_its_norms(reads):
+    gain = sac.Agent(reads, Network(members=2), 0.3, torch.Generator().manual_seed(0)).gain
+    onward = gain.deep.square().sum(2).flatten(0, 1) + 4 * 3 / reads.columns / 4  # each open gate weighs a half
+    slopes, levels, owners = gain.embedding.slopes, gain.embedding.levels, gain.embedding.owners
+    squares = [onward[:, at] @ vectors.square() for at, vectors in enumerate(slopes)]
+    squares += [onward[:, at] @ vector.square() for at, vector in zip(owners, levels.T, strict=True)]
+    (0.7 * sum(square.sqrt().sum() for square in squares)).backward()
+    with torch.no_grad():
+        pulls = gain.pull(0.7)
+    for parameter in (slopes, levels, gain.deep):
+        if parameter.numel():
+            torch.testing.assert_close(pulls[parameter], parameter.grad)
+
+
+class OnlyActing(sac.SoftActorCritic):
+    def loss(self, agent, lesson):
+        return 0 * super().loss(agent, lesson)
+
+
 @pytest.mark.parametrize("critic_hidden", [0, 8])
 def test_the_actors_loss_moves_neither_gain_nor_the_critics(critic_hidden):
+    """Weight decay still shrinks them, but turns none."""
     generator = torch.Generator().manual_seed(0)
-    agent = sac.Agent(InputShape(2, 0, []), Network(critic_hidden=critic_hidden), 0.3, generator)
-    state = torch.rand(4, 16, 5, generator=generator)
-    action, log_density = agent.sample(state, generator)
-    sac.actor_loss(sac.frozen_values(agent, state, action), log_density, 0.3).sum().backward()
-    assert {name for name, value in agent.named_parameters() if value.grad is not None} == {
-        "actor.weight",
-        "actor.bias",
-    }
+    agent = sac.Agent(InputShape(2, 0, [2]), Network(critic_hidden=critic_hidden), 0.3, generator)
+    before = {name: value.detach().clone() for name, value in agent.named_parameters()}
+    data = Dataset(
+        Inputs(torch.randn(50, 2, generator=generator), torch.zeros(50, 1, dtype=torch.long)), 5, 0, torch.ones(4, 50)
+    )
+    settings = replace(Training(), updates=20, sparsity=0)
+    train(agent, data, settings, 0, Parts(learner=OnlyActing()), None)
+    shrunk = (1 - 0.1 * settings.learning_rate) ** 20
+    moved = {name for name, value in agent.named_parameters() if not value.allclose(shrunk * before[name])}
+    assert moved == {"actor.weight", "actor.bias"}
 
 
 def test_the_optimiser_steps_as_torchs_adamw_does():
-    ours, theirs = (torch.tensor([1.0, -2.0], requires_grad=True) for _ in range(2))
-    optimiser, reference = AdamW([ours], 0.1, 0.2), torch.optim.AdamW([theirs], 0.1, (0.9, 0.99), weight_decay=0.2)
+    ours, theirs = torch.tensor([1.0, -2.0]), torch.tensor([1.0, -2.0], requires_grad=True)
+    optimiser, reference = AdamW([ours], 0.1), torch.optim.AdamW([theirs], 0.1, (0.9, 0.99), weight_decay=0.1)
     for _ in range(5):
-        optimiser.descend(ours.pow(4).sum())
+        optimiser.step([4 * ours**3])
         reference.zero_grad()
         theirs.pow(4).sum().backward()
         reference.step()

@@ -52,7 +52,7 @@ def test_the_paper_preset_is_what_the_search_chose_and_the_paper_fixes():
     paper = PRESETS["paper"]
     assert paper.changed(**START | CHOSEN).settings == paper.settings
     fixed = {"members": 1, "dimension": 16, "curiosity": 0.5, "radius": 1, "penalty": None, "knight_share": 1}
-    assert paper.changed(**fixed, sparsity=0, forest=None, novelty=0).settings == paper.settings
+    assert paper.changed(**fixed, sparsity=0, forest=False, novelty=0).settings == paper.settings
 
 
 def test_a_baseline_is_shown_with_its_best_input_on_each_table():

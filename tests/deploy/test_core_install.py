@@ -9,7 +9,7 @@ WITHOUT_EXTRAS = """
 import sys
 from importlib.machinery import PathFinder
 
-HIDDEN = "pandas matplotlib fastapi starlette uvicorn onnx onnxruntime onnxscript pyspark catboost lightgbm pyod"
+HIDDEN = "pandas matplotlib fastapi starlette uvicorn onnx onnxruntime pyspark catboost lightgbm pyod"
 
 class Without(PathFinder):
     @classmethod

@@ -5,7 +5,6 @@ from datetime import date, time
 from pathlib import Path
 
 import numpy as np
-import onnx
 import onnxruntime
 import polars as pl
 import pytest
@@ -14,7 +13,8 @@ import firtad
 from firtad import FirtadError
 from firtad.cli import main
 from firtad.deploy.onnx import export as exporting
-from firtad.deploy.onnx.scorer import RAW_SCORE, scorer_graph
+from firtad.deploy.onnx import front
+from firtad.deploy.onnx.scorer import raw_score
 from firtad.fitting.fit import fit_model
 from firtad.settings import settings_for
 from firtad.tables.schema import infer_schema
@@ -22,10 +22,8 @@ from firtad.triage.outputs import check_outputs
 
 
 def fitted(frame, known, preset="default"):
-    """Brief training and shallow trees: the graph has the same operations, and takes half the time to trace."""
     settings, schema = settings_for(preset), infer_schema(frame)
-    forest = settings.forest and replace(settings.forest, depth=2)
-    settings = replace(settings, forest=forest, training=replace(settings.training, updates=40))
+    settings = replace(settings, training=replace(settings.training, updates=40))
     return fit_model(schema, schema.rows(frame), known, settings=settings)
 
 
@@ -49,46 +47,41 @@ def test_each_kind_of_model_exports(columns, preset, training, fresh, typed, tmp
 
 @pytest.fixture(scope="module")
 def unlabelled():
-    """A model with no label, of columns named like the graph's own values, and its traced scorer."""
+    """A model with no label, of columns named like the graph's own values."""
     random = np.random.default_rng(0)
     frame = pl.DataFrame(
         {
             "codes": random.choice(["NA", "DE", "FR"], 400),
-            "firtad0/numbers": random.normal(size=400),
-            RAW_SCORE: [date(2024, 1, day) for day in random.integers(1, 30, 400)],
+            "firtad0/0": random.normal(size=400),
+            "raw_score": [date(2024, 1, day) for day in random.integers(1, 30, 400)],
             "rows": [time(hour) for hour in random.integers(8, 18, 400)],
         }
     )
     model = fitted(frame, np.zeros(400, bool))
-    return frame, model, scorer_graph(model)
+    return frame, model
 
 
-def test_a_model_with_no_label_exports_with_days_and_times(unlabelled, tmp_path, monkeypatch):
-    frame, model, graph = unlabelled
-    monkeypatch.setattr(exporting, "scorer_graph", lambda model: graph)
+def test_a_model_with_no_label_exports_with_days_and_times(unlabelled, tmp_path):
+    frame, model = unlabelled
     exporting.export_onnx(model, tmp_path / "model.onnx")
     feed = {name: frame[name].to_numpy() for name in frame.columns[:2]}
-    feed[RAW_SCORE] = frame[RAW_SCORE].dt.epoch("s").to_numpy() * 1.0
+    feed["raw_score"] = frame["raw_score"].dt.epoch("s").to_numpy() * 1.0
     feed["rows"] = frame["rows"].dt.hour().to_numpy() * 3600.0
     expected = model.assess(model.schema.rows(frame)).score
     np.testing.assert_allclose(run(tmp_path / "model.onnx", feed), expected, atol=1e-4)
 
 
-def skewed(graph):
-    graph = onnx.GraphProto.FromString(graph.SerializeToString())
-    constants = {tensor.name: tensor for tensor in graph.initializer}
-    last = next(constants[name] for node in reversed(graph.node) for name in node.input if name in constants)
-    last.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(last) * np.float32(1.001), last.name))
-    return graph
+def skewed(*arguments):
+    return raw_score(*arguments) * 1.001
 
 
-def broken(graph):
+def broken(*arguments):
     raise RuntimeError("no such operation\nand a long trace")
 
 
 @pytest.mark.parametrize(("fault", "says"), [(skewed, "scores differ by up to"), (broken, r"no such operation\)")])
 def test_an_unfaithful_export_is_refused(unlabelled, fault, says, tmp_path, monkeypatch):
-    monkeypatch.setattr(exporting, "scorer_graph", lambda model: fault(unlabelled[2]))
+    monkeypatch.setattr(front, "raw_score", fault)
     (path := tmp_path / "model.onnx").write_text("the last export")
     with pytest.raises(FirtadError, match=says):
         exporting.export_onnx(unlabelled[1], path)
@@ -144,3 +137,18 @@ def test_a_shared_list_with_placeholders_exports_no_more_openly_than_its_model(t
     expected = result.model.assess(result.model.schema.rows(frame)).score
     np.testing.assert_allclose(run(path, typed(frame, path)), expected, atol=1e-4)
     assert path.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("name", ["claims", "large", "paper", "unlabelled"])
+def test_a_model_of_format_1_exports(name, tmp_path):
+    model = firtad.load(Path(__file__).parents[1] / "formats" / "format_1" / f"{name}.firtad").model_
+    assert exporting.export_onnx(model, tmp_path / "model.onnx") < 2e-5
+
+
+def test_no_rounding_turns_a_split_in_many_rows(typed, tmp_path):
+    """With a library's logarithm or matrix product, about one row in 3,000 would take another way."""
+    random = np.random.default_rng(0)
+    frame = pl.DataFrame(random.lognormal(size=(30_000, 20)) @ random.normal(size=(20, 20)))
+    model = fitted(frame[:3000], np.arange(3000) < 200)
+    exporting.export_onnx(model, path := tmp_path / "model.onnx")
+    np.testing.assert_allclose(run(path, typed(frame, path)), model.assess(model.schema.rows(frame)).score, atol=2e-5)

@@ -14,7 +14,6 @@ from firtad import Detector
 from firtad.deploy.http.server import scoring_app
 from firtad.deploy.onnx.export import export_onnx
 from firtad.examples.claims import synthetic_claims
-from firtad.model.fitted import as_tensors
 from firtad.model.storage import to_bytes
 from firtad.reasons.explainer import Explainer
 
@@ -55,7 +54,7 @@ def check(content, arrays, model, frame):
     assert not any(secret.lower().encode() in content.lower() for secret in SECRETS)
     held = np.concatenate([array.ravel().astype(np.float32) for array in arrays if array.dtype.kind == "f"])
     rows = model.schema.rows(frame)
-    standard = model.scorer.encoder.forward(*as_tensors(rows)).context.numpy()
+    standard = model.scorer.judges.encoder.encode(rows).lines(slice(None))
     for feature, line, scaled in zip(model.schema.numbers, rows.numbers, standard, strict=False):
         telling = (line % 1 != 0) & ~np.isnan(line)
         assert telling.any()
@@ -77,9 +76,9 @@ def test_the_export_holds_none_and_its_centres_are_no_rows(table, fitted, tmp_pa
     export_onnx(fitted.model_, path := tmp_path / "m.onnx")
     arrays = [onnx.numpy_helper.to_array(tensor) for tensor in onnx.load(path).graph.initializer]
     check(path.read_bytes(), arrays, fitted.model_, table[0])
-    encoder = fitted.model_.scorer.encoder
-    rows = encoder.forward(*as_tensors(fitted.model_.schema.rows(table[0]))).context.T
-    assert (encoder.memory[:, None] - rows).abs().amax(2).amin(1).min() > 0.01
+    encoder = fitted.model_.scorer.judges.encoder
+    rows = encoder.encode(fitted.model_.schema.rows(table[0])).lines(slice(encoder.centres.shape[2])).T
+    assert np.abs(encoder.centres[:, :, None] - rows).max(3).min() > 0.01
 
 
 def test_the_servers_reasons_change_only_at_round_amounts(table, fitted):

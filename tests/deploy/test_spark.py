@@ -34,7 +34,7 @@ def test_a_sampled_fit_keeps_every_label_and_does_not_depend_on_partitioning(spa
     )
     assert to_bytes(one) == to_bytes(other)
     assert one.summary.known == 3
-    assert 170 < len(one.calibration) < 230  # a fifth of the sample
+    assert 900 < len(one.calibration) < 1100  # the whole of so small a sample
     assert [column.role for column in one.schema.columns] == ["unused", "number", "number"]  # thinned, n still counts
 
 

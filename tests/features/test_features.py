@@ -12,7 +12,6 @@ from firtad.deploy.onnx.export import export_onnx
 from firtad.features.number import NumberFeature
 from firtad.fitting.fit import fit_model
 from firtad.reasons.explainer import Explainer
-from firtad.settings import Settings, Trees
 from firtad.tables.schema import infer_schema
 
 
@@ -43,7 +42,7 @@ def bills():
 @pytest.fixture(scope="module")
 def model(bills):
     frame, schema = bills
-    return fit_model(schema, schema.rows(frame), np.arange(600) < 15, settings=Settings(forest=Trees(depth=2)))
+    return fit_model(schema, schema.rows(frame), np.arange(600) < 15)
 
 
 @pytest.mark.parametrize("height", [1, 600])

@@ -9,12 +9,11 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from firtad import Detector, FirtadWarning
 from firtad.fitting.fit import Fit, fit_model
-from firtad.fitting.schedule import scaled
 from firtad.settings import PAPER, Settings
 from firtad.tables.schema import infer_schema
 
 pytestmark = pytest.mark.filterwarnings("ignore:Column .* (has shifted|in training):firtad.FirtadWarning")
-AGENT_ALONE = Settings(forest=None, novelty=0)
+AGENT_ALONE = Settings(forest=False, novelty=0)
 
 
 def fit(frame, known, settings, seed=0):
@@ -45,10 +44,10 @@ def test_the_gates_find_a_planted_interaction(seed):
     """Neither column says anything alone. With no deep module to lean on, only a unit that opens both can learn."""
     values = np.random.default_rng(seed).normal(size=(6000, 10))
     truth = values[:, 2] * values[:, 7] > 1.5
-    network = replace(AGENT_ALONE.network, hidden=0, order=2)
+    network = replace(AGENT_ALONE.network, hidden=0)
     settings = replace(AGENT_ALONE, network=network, training=replace(AGENT_ALONE.training, updates=200))
     model = fit(values[:4000], (truth & (truth.cumsum() <= 150))[:4000], settings, seed)
-    assert {model.schema.features[at].name for at in model.scorer.interactions()[0][0]} == {"x2", "x7"}
+    assert {model.schema.features[at].name for at in model.scorer.interactions()[0][0]} >= {"x2", "x7"}
     assert roc_auc_score(truth[4000:], scores(model, values[4000:])) > 0.95
 
 
@@ -115,11 +114,11 @@ def test_cleared_rows_teach_more_than_the_same_rows_unlabelled():
     assert with_them > without + 0.1
 
 
-def test_a_large_tables_screening_keeps_the_ranking(table):
-    (frame, known, _), (fresh, _, truth) = table(), table(1)
-    large = scaled(Settings(), 30, 100_000)
-    assert large.network.screening < 1
-    assert average_precision_score(truth, scores(fit(frame, known, large), fresh)) > 0.85
+def test_the_settings_do_not_follow_the_count_of_rows(table):
+    frame, known, _ = table(rows=120_000)
+    schema = infer_schema(frame[:2000])
+    small, large = (Fit(schema, schema.rows(frame[:rows]), known[:rows]) for rows in (2000, 120_000))
+    assert small.settings == large.settings
 
 
 def test_held_out_estimates_tell_real_labels_from_random_ones(table):

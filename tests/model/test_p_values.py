@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 
@@ -19,8 +21,21 @@ def test_new_rows_from_the_same_source_are_flagged_at_about_the_alert_rate(table
     np.testing.assert_array_equal(detector.predict(fresh), detector.decision_function(fresh) > 0)
 
 
+@pytest.mark.parametrize("labels", [0, 1, 8])
+def test_a_small_table_keeps_its_alert_rate_by_out_of_bag_scores(table, labels):
+    """A fifth of 250 rows could give no p-value under 0.02. In-bag scores would flag several times too many."""
+    fresh = table(99, rows=5000)[0]
+    with warnings.catch_warnings(record=True, action="always") as said:
+        detectors = [Detector().fit(*table(seed, rows=250, labels=labels)[:2]) for seed in range(5)]
+    assert [detector.model_.alert_rate for detector in detectors] == [0.01] * 5
+    assert not any("flagged at" in str(note.message) for note in said)
+    tails = np.concatenate([detector.p_values(fresh[table(99, rows=5000)[2] == 0]) for detector in detectors])
+    assert (tails <= 0.01).mean() < 0.015
+    assert 0.1 < (tails <= 0.2).mean() < 0.25
+
+
 def test_a_table_too_small_for_the_rate_still_flags_and_says_why(table):
-    frame, known, _ = table(rows=150, labels=3)
+    frame, known, _ = table(rows=80, labels=3)
     with pytest.warns(FirtadWarning, match="too small"):
         detector = Detector().fit(frame, known)
     assert 0 < detector.predict(frame).sum() < 30

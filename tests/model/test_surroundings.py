@@ -91,3 +91,57 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
 def test_a_forked_worker_scores_and_fits_as_its_parent_does():
     done = subprocess.run([sys.executable, "-c", FORKED], capture_output=True, text=True, check=False)
     assert done.stdout == f"{[True] * 5}\n", done.stderr
+
+
+WITHOUT_TORCH = """
+import sys
+import firtad, firtad.deploy.http.server, firtad.deploy.spark_worker
+from firtad.cli import main
+
+model, rows, out = sys.argv[1:]
+try:
+    main(["score", model, rows, "--out", out, "--reasons"])
+except SystemExit as stop:
+    print(stop.code, "sklearn" in sys.modules)
+detector, row = firtad.load(model), [dict(amount=4.0, age=None, visits=0, weight=0, shop="web")]
+print(detector.predict(row), detector.explain(row).shape, "torch" in sys.modules)
+"""
+
+
+def test_scoring_imports_no_pytorch(table, detector, tmp_path):
+    detector.save(tmp_path / "m.firtad")
+    table()[0].to_csv(tmp_path / "rows.csv", index=False)
+    command = [sys.executable, "-c", WITHOUT_TORCH, "m.firtad", "rows.csv", "scores.csv"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.stdout.splitlines()[0] == "0 False", done.stderr
+    assert done.stdout.endswith("(1, 5) False\n")
+
+
+FIRST_USE = """
+from firtad.kernels.compiling import kernel
+
+def double(value):
+    return 2 * value
+
+print(kernel(double)(21))
+"""
+
+
+def test_the_first_use_says_that_it_compiles_and_the_second_finds_it_cached(tmp_path):
+    (tmp_path / "trial.py").write_text(FIRST_USE)
+    first, second = (
+        subprocess.run([sys.executable, "trial.py"], cwd=tmp_path, capture_output=True, text=True, check=True)
+        for _ in range(2)
+    )
+    assert (first.stdout, second.stdout, second.stderr) == ("42\n", "42\n", "")
+    assert first.stderr.count("compiling") == 1
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_a_model_trains_on_a_gpu_and_scores_without_one(table, preset):
+    (frame, known, _), (fresh, _, truth) = table(), table(1)
+    torch.cuda.reset_peak_memory_stats()
+    scores = Detector(device="cuda", preset=preset).fit(frame, known).decision_function(fresh)
+    assert torch.cuda.max_memory_allocated() > 100_000
+    assert np.median(scores[truth]) > np.quantile(scores[~truth], 0.95)

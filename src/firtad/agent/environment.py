@@ -7,17 +7,21 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from firtad.agent.inputs import Inputs
 from firtad.agent.replay import Transitions
 from firtad.agent.rewards import extrinsic, intrinsic
 from firtad.agent.sampling import Sampler, knight
-from firtad.model.inputs import Inputs
 from firtad.settings import Training
 
 Policy = Callable[[Inputs], tuple[Tensor, Tensor]]
 """From rows to their abstract states, [members, state, rows], and the actions taken, [members, 1, rows]."""
 
-CLEARED_ROW_SHARE = 0.005
-"""Of the moves, for each cleared row."""
+CLEARED_ROW_SHARE, CLEARED_SHARE = 0.005, 0.15
+"""Of the moves: for each cleared row, and the most for all of them."""
+FAR_WEIGHT = 0.3
+"""Of an unlabelled row that a knight finds, where other moves bring ordinary ones. Far rows are often anomalies."""
+MEMORY = 32
+"""Visits that the episodic memory keeps for each round of the replay buffer, up to four."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,7 @@ class Environment:
         if settings.curiosity:
             reward += settings.curiosity * self._curiosity(states, path[:-1])
         doubtful = leapt[:-1].flatten() & (row >= data.known + data.cleared)
-        weight = torch.where(doubtful, settings.knight_weight, 1.0)
+        weight = torch.where(doubtful, FAR_WEIGHT if settings.knight_share < 1 else 1.0, 1.0)
         return Transitions(row, action, reward, rows[path[1:].flatten()], weight)
 
     def _draw(self, bound: int, *shape: int) -> Tensor:
@@ -63,7 +67,7 @@ class Environment:
     def _pool(self, size: int) -> Tensor:
         """Uniform over all of D, but for a share that goes to cleared rows."""
         data = self.data
-        cleared = int(size * min(self.settings.cleared_share, CLEARED_ROW_SHARE * data.cleared))
+        cleared = int(size * min(CLEARED_SHARE, CLEARED_ROW_SHARE * data.cleared))
         return torch.cat([self._draw(len(data), size - cleared), data.known + self._draw(data.cleared or 1, cleared)])
 
     def _walk(self, states: Tensor, actions: Tensor, walkers: int) -> tuple[Tensor, Tensor]:
@@ -80,7 +84,7 @@ class Environment:
 
     def _curiosity(self, states: Tensor, path: Tensor) -> Tensor:
         """The episodic memory is shared by the walkers. It starts empty and gains some of their states at each step."""
-        kept = path[:, -max(1, self.settings.memory // len(path)) :]
+        kept = path[:, -max(1, MEMORY * min(4, self.settings.replay_rounds) // len(path)) :]
         rewards = [
             intrinsic(states[..., visits], states[..., kept[:step].flatten()], self.settings.radius)
             for step, visits in enumerate(path)

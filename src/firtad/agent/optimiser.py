@@ -1,23 +1,23 @@
-"""AdamW through torch's functional form. The class form imports torch's compiler, which takes longer than a fit."""
+"""AdamW through torch's fused step. The class form imports torch's compiler, which takes longer than a fit."""
 
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor
-from torch.optim.adamw import adamw
+
+WEIGHT_DECAY = 0.1
 
 
 class AdamW:
-    def __init__(self, parameters: Sequence[Tensor], learning_rate: float, weight_decay: float) -> None:
-        self.parameters, self.learning_rate, self.weight_decay = list(parameters), learning_rate, weight_decay
+    def __init__(self, parameters: Sequence[Tensor], learning_rate: float) -> None:
+        self.parameters, self.learning_rate = list(parameters), learning_rate
         self.moments = [[torch.zeros_like(parameter) for parameter in parameters] for _ in range(2)]
-        self.steps = [parameter.new_zeros(()) for parameter in parameters]
+        self.steps = parameters[0].new_zeros(())
 
-    def descend(self, loss: Tensor) -> None:
-        gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
-        with torch.no_grad():
-            adamw(
-                self.parameters, [gradient.contiguous() for gradient in gradients], self.moments[0], self.moments[1],
-                [], self.steps, fused=True, amsgrad=False, beta1=0.9, beta2=0.99, lr=self.learning_rate,
-                weight_decay=self.weight_decay, eps=1e-8, maximize=False,
-            )  # fmt: skip
+    def step(self, gradients: Sequence[Tensor]) -> None:
+        """Call it without autograd."""
+        torch._fused_adamw_(
+            self.parameters, [gradient.contiguous() for gradient in gradients], self.moments[0], self.moments[1], [],
+            [self.steps.add_(1)] * len(gradients), lr=self.learning_rate, beta1=0.9, beta2=0.99,
+            weight_decay=WEIGHT_DECAY, eps=1e-8, amsgrad=False, maximize=False,
+        )  # fmt: skip

@@ -1,17 +1,20 @@
 """Soft actor-critic (section 3.2.1) with a continuous action in [0, 1]."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import softplus
+from torch.nn.functional import hardtanh, mse_loss, softplus
 
 from firtad.agent.gain import Gain
+from firtad.agent.inputs import Inputs, InputShape
 from firtad.agent.layers import Linear
-from firtad.model.committee import Committee, CommitteeShape
-from firtad.model.inputs import InputShape
+from firtad.model.committee import Committee
 from firtad.settings import Network
+
+_CACHED = 2**19
 
 
 class Critics(nn.Module):
@@ -39,10 +42,13 @@ class LinearCritics(nn.Module):
         super().__init__()
         self.penalty = penalty
         self.head = Linear(shape.members, shape.state, 4, generator)
+        self.head.bias.data[:, 2:] = -1  # most rows are not known anomalies
 
     def forward(self, state: Tensor, action: Tensor) -> Tensor:
-        value, belief = self.head.forward(state).chunk(2, 1)
-        return torch.addcmul(value, (belief - 1).sigmoid() * (1 + self.penalty) - self.penalty, 2 * action - 1)
+        (value, belief), side = self.head.forward(state).chunk(2, 1), action - 0.5
+        return torch.addcmul(
+            value.sub(side, alpha=2 * self.penalty), belief.sigmoid(), side, value=2 + 2 * self.penalty
+        )
 
 
 class Agent(nn.Module):
@@ -55,6 +61,13 @@ class Agent(nn.Module):
         self.actor = Linear(shape.members, shape.state, 2, generator)  # mean and log std, before the squash
         self.critics = Critics(shape, generator) if shape.critic_hidden else LinearCritics(shape, penalty, generator)
 
+    def state(self, inputs: Inputs) -> Tensor:
+        """In chunks of rows whose embeddings stay in cache."""
+        gain, gates = self.gain, self.gain.gates()
+        size = max(128, _CACHED // (gain.columns * self.shape.members * self.shape.dimension))
+        chunks = zip(*(torch.split(part, size) for part in inputs), strict=True)
+        return torch.cat([gain.forward(gain.embedding.cells(Inputs(*chunk)), gates) for chunk in chunks], 2)
+
     def mean(self, state: Tensor) -> Tensor:
         """[members, 1, rows]. This is the anomaly score: the squashed action would saturate and tie."""
         return self.actor.forward(state)[:, :1]
@@ -62,32 +75,42 @@ class Agent(nn.Module):
     def sample(self, state: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
         mean, log_std = self.actor.forward(state).chunk(2, 1)
         noise = torch.randn(mean.shape, generator=generator, device=mean.device)
-        return squash(mean, log_std.clamp(-5, 2), noise)
+        return squash(mean, hardtanh(log_std, -5, 2), noise)
 
-    def frozen(self) -> Committee:
+    @torch.no_grad()
+    def frozen(self, reads: Sequence[int]) -> Committee:
         """What scoring needs of it: no critic, and of the actor only its mean."""
-        gain, shape = self.gain, self.shape
-        sizes = shape.members, shape.dimension, shape.hidden, shape.units, shape.state
-        committee = Committee(self.reads, CommitteeShape(*sizes, math.ceil(shape.screening * shape.members)))
-        arrays = gain.fold()._asdict() | {
-            "low": gain.embedding.low,
-            "high": gain.embedding.high,
+        gain, embedding, shape = self.gain, self.gain.embedding, self.shape
+        slopes, columns = embedding.slopes * embedding.gain.mT, self.reads.columns
+        squares = torch.cat(
+            [embedding.slopes.square().sum(2), slopes.new_zeros(len(self.reads.levels), slopes.shape[1])]
+        )
+        squares = squares.index_add(0, embedding.owners, embedding.levels.T.square())
+        arrays = {
+            "reads": torch.tensor(reads, dtype=torch.int32),
+            "low": embedding.low[..., 0],
+            "high": embedding.high[..., 0],
+            "slopes": slopes,
+            "origins": -torch.bmm(slopes, embedding.centre)[..., 0],
+            "levels": embedding.levels.T,
+            "owners": embedding.owners.int(),
+            "deep": gain.deep.permute(0, 2, 3, 1),
+            "open": gain.gates() > 0.25,
+            "bias": torch.cat([gain.deep_bias[..., 0], gain.unit_bias.flatten(1)], 1),
             "state_weight": gain.output.weight,
-            "state_bias": gain.output.bias,
-            "action_weight": self.actor.weight[:, :1],
-            "action_bias": self.actor.bias[:, :1],
-            "open": gain.gates() > 0.5,
-            "vectors": gain.embedding.vectors,
+            "state_bias": gain.output.bias[..., 0],
+            "action_weight": self.actor.weight[:, 0],
+            "action_bias": self.actor.bias[:, 0, 0],
+            "sizes": squares.view(columns, shape.members, shape.dimension).sum(2).sqrt().T,
         }
-        committee.load_state_dict(arrays)
-        return committee
+        return Committee(**{name: array.detach().cpu().numpy().copy() for name, array in arrays.items()})
 
 
 def squash(mean: Tensor, log_std: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
     """The action sigmoid(mean + std * noise), and its log density."""
     raw = torch.addcmul(mean, log_std.exp(), noise)
-    log_slope = raw - 2 * softplus(raw)
-    return raw.sigmoid(), -0.5 * (noise.square() + math.log(2 * math.pi)) - log_std - log_slope
+    log_slope = raw.sub(softplus(raw), alpha=2)
+    return raw.sigmoid(), (noise * noise).add_(math.log(2 * math.pi)).mul_(-0.5) - log_std - log_slope
 
 
 def soft_target(reward: Tensor, next_values: Tensor, next_log_density: Tensor, discount: float, alpha: float) -> Tensor:
@@ -97,12 +120,12 @@ def soft_target(reward: Tensor, next_values: Tensor, next_log_density: Tensor, d
 
 def critic_loss(values: Tensor, target: Tensor) -> Tensor:
     """Eq. 4, for each row."""
-    return (values - target).square().sum(1, keepdim=True)
+    return mse_loss(values, target.expand_as(values), reduction="none").sum(1, keepdim=True)
 
 
 def actor_loss(values: Tensor, log_density: Tensor, alpha: float) -> Tensor:
     """Eq. 6, for each row."""
-    return alpha * log_density - values.amin(1, keepdim=True)
+    return alpha * log_density - values.min(1, keepdim=True).values
 
 
 class Lesson(NamedTuple):
@@ -123,8 +146,11 @@ class Learner(Protocol):
         self, slow: Agent, reward: Tensor, following: Tensor, discount: float, alpha: float, generator: torch.Generator
     ) -> Tensor: ...
 
-    def loss(self, agent: Agent, lesson: Lesson, alpha: float, generator: torch.Generator) -> Tensor:
-        """[members, 1, rows]."""
+    def loss(self, agent: Agent, lesson: Lesson) -> Tensor:
+        """[members, 1, rows]: what trains GAIN and the critics."""
+
+    def policy_loss(self, agent: Agent, lesson: Lesson, alpha: float, generator: torch.Generator) -> Tensor:
+        """The same for the actor, which alone is moved by it."""
 
 
 class SoftActorCritic:
@@ -137,17 +163,9 @@ class SoftActorCritic:
         action, log_density = slow.sample(following, generator)
         return soft_target(reward, slow.critics.forward(following, action), log_density, discount, alpha)
 
-    def loss(self, agent: Agent, lesson: Lesson, alpha: float, generator: torch.Generator) -> Tensor:
-        """The critics train GAIN. The actor reads its state, and the critics' values, without moving either."""
-        state = lesson.state.detach()
-        action, log_density = agent.sample(state, generator)
-        critics = critic_loss(agent.critics.forward(lesson.state, lesson.action), lesson.target)
-        return critics + actor_loss(frozen_values(agent, state, action), log_density, alpha)
+    def loss(self, agent: Agent, lesson: Lesson) -> Tensor:
+        return critic_loss(agent.critics.forward(lesson.state, lesson.action), lesson.target)
 
-
-def frozen_values(agent: Agent, state: Tensor, action: Tensor) -> Tensor:
-    """Q-values whose gradient reaches the action alone."""
-    agent.critics.requires_grad_(False)
-    values = agent.critics.forward(state, action)
-    agent.critics.requires_grad_(True)
-    return values
+    def policy_loss(self, agent: Agent, lesson: Lesson, alpha: float, generator: torch.Generator) -> Tensor:
+        action, log_density = agent.sample(lesson.state, generator)
+        return actor_loss(agent.critics.forward(lesson.state, action), log_density, alpha)

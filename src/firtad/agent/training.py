@@ -8,13 +8,17 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
+from firtad.agent.embedding import Cells
 from firtad.agent.environment import Dataset, Environment
+from firtad.agent.inputs import Inputs
 from firtad.agent.optimiser import AdamW
 from firtad.agent.replay import Replay, Transitions
 from firtad.agent.sac import Agent, Learner, Lesson, SoftActorCritic
 from firtad.agent.sampling import Sampler, knight
-from firtad.model.inputs import Inputs
 from firtad.settings import Training
+
+ROUND = 20
+"""Updates between two visits to the environment."""
 
 OnRound = Callable[[int, int], None]
 """Called with the work done and the work in all."""
@@ -39,53 +43,67 @@ class Trainer:
         self.data, self.settings, self.generator = environment.data, environment.settings, environment.generator
         self.slow = copy.deepcopy(agent).requires_grad_(False)  # the target networks
         self.targets, self.parameters = list[Tensor](self.slow.parameters()), list[Tensor](agent.parameters())
-        self.optimiser = AdamW(self.parameters, self.settings.learning_rate, self.settings.weight_decay)
+        rate = self.settings.learning_rate
+        self.critics = AdamW([*agent.gain.parameters(), *agent.critics.parameters()], rate)
+        self.actor = AdamW([*agent.actor.parameters()], rate * self.settings.actor_every)
 
     def run(self, progress: OnRound | None = None) -> Agent:
         """Returns the target networks: as a running average of the agent, they score more steadily than it does."""
         settings = self.settings
-        replay, size = Replay(settings.replay_rounds), settings.batch * settings.updates_per_round
-        rounds = math.ceil(settings.updates / settings.updates_per_round)
+        replay, size = Replay(settings.replay_rounds), settings.batch * ROUND
+        rounds = math.ceil(settings.updates / ROUND)
         for done, alpha in enumerate(torch.linspace(*settings.alpha, rounds).tolist(), 1):
             replay.add(self.environment.play(self._policy, size))
             drawn = replay.sample(size, self.generator)
-            for batch in self._batches(drawn, self._targets(drawn, alpha)):
-                self._update(*batch, alpha=alpha)
+            for step, batch in enumerate(self._batches(drawn, self._targets(drawn, alpha)), 1):
+                self._update(*batch, alpha=None if step % settings.actor_every else alpha)
             if progress:
                 progress(done, rounds)
         return self.slow
 
     @torch.no_grad()
     def _policy(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
-        state = self.agent.gain.forward(inputs, self.agent.gain.fold())
+        state = self.agent.state(inputs)
         return state, self.learner.act(self.agent, state, self.generator)
 
     @torch.no_grad()
     def _targets(self, drawn: Transitions, alpha: float) -> Tensor:
-        following = self.slow.gain.forward(self.data.inputs.take(drawn.next_row), self.slow.gain.fold())
+        following = self.slow.state(self.data.inputs.take(drawn.next_row))
         return self.learner.target(self.slow, drawn.reward, following, self.settings.discount, alpha, self.generator)
 
     def _batches(self, drawn: Transitions, targets: Tensor) -> Iterator[tuple[Tensor, ...]]:
-        shape, dropout = (self.agent.gain.embedding.columns, len(drawn.row)), self.settings.dropout
-        keep = (torch.rand(shape, generator=self.generator, device=targets.device) >= dropout) / (1 - dropout)
+        shape, dropout = (self.agent.gain.columns, len(drawn.row)), self.settings.dropout
+        keep = torch.rand(shape, generator=self.generator, device=targets.device).ge_(dropout).div_(1 - dropout)
         weight = self.data.weight[:, None, drawn.row] * drawn.weight / self.settings.batch
         known = (drawn.row < self.data.known).float()[None, None]
-        fields = (*self.data.inputs.take(drawn.row), keep, weight, drawn.action, targets, known)
+        fields = (
+            *self.agent.gain.embedding.cells(self.data.inputs.take(drawn.row), keep),
+            weight,
+            drawn.action,
+            targets,
+            known,
+        )
         return zip(*(torch.split(values, self.settings.batch, -1) for values in fields), strict=True)
 
     def _update(
-        self, numbers: Tensor, codes: Tensor, keep: Tensor, weight: Tensor, *rest: Tensor, alpha: float
+        self, terms: Tensor, codes: Tensor, shares: Tensor, weight: Tensor, *rest: Tensor, alpha: float | None
     ) -> None:
-        gain = self.agent.gain
-        weights = gain.weights(self.generator)
-        state = gain.forward(Inputs(numbers, codes), gain.fold(weights), keep)
-        loss = (self.learner.loss(self.agent, Lesson(state, *rest), alpha, self.generator) * weight).sum()
-        if self.settings.sparsity:
-            # The norm spans the members, so it grows with the root of their number while the loss grows with all.
-            strength = self.settings.sparsity / 2 * math.sqrt(gain.members / self.data.known)
-            loss = loss + strength * (weights.square().sum(0) + 1e-12).sqrt().sum()
-        self.optimiser.descend(loss)
+        """Without `alpha`, the actor sits this one out."""
+        agent, gain, parameters = self.agent, self.agent.gain, self.critics.parameters
+        state = gain.forward(Cells(terms, codes, shares), gain.gates(self.generator))
+        loss = self.learner.loss(agent, Lesson(state, *rest))
+        gradients = torch.autograd.grad((loss * weight).sum(), parameters, materialize_grads=True)
+        if alpha is not None:
+            loss = self.learner.policy_loss(agent, Lesson(state.detach(), *rest), alpha, self.generator)
+            own = torch.autograd.grad((loss * weight).sum(), self.actor.parameters)
         with torch.no_grad():
+            if alpha is not None:
+                self.actor.step(own)
+            # A norm spans the members, so it grows with the root of their number while the loss grows with all.
+            strength = self.settings.sparsity / 2 * math.sqrt(gain.shape.members / self.data.known)
+            pulls = gain.pull(strength) if strength else {}
+            pairs = zip(parameters, gradients, strict=True)
+            self.critics.step([gradient + pulls[one] if one in pulls else gradient for one, gradient in pairs])
             torch._foreach_lerp_(self.targets, self.parameters, self.settings.target_rate)  # the soft update
 
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from firtad.agent.sac import Agent, Lesson, frozen_values
+from firtad.agent.sac import Agent, Lesson
 
 EXPLORATION = 0.2
 """The deviation of the noise on DDPG's action."""
@@ -25,11 +25,12 @@ class DeterministicPolicyGradient:
     ) -> Tensor:
         return reward + discount * slow.critics.forward(following, slow.mean(following).sigmoid())[:, :1]
 
-    def loss(self, agent: Agent, lesson: Lesson, alpha: float, generator: torch.Generator) -> Tensor:
-        state = lesson.state.detach()
-        mean = agent.mean(state)
-        error = agent.critics.forward(lesson.state, lesson.action)[:, :1] - lesson.target
-        return error.square() - frozen_values(agent, state, mean.sigmoid())[:, :1] + SATURATION * mean.square()
+    def loss(self, agent: Agent, lesson: Lesson) -> Tensor:
+        return (agent.critics.forward(lesson.state, lesson.action)[:, :1] - lesson.target).square()
+
+    def policy_loss(self, agent: Agent, lesson: Lesson, alpha: float, generator: torch.Generator) -> Tensor:
+        mean = agent.mean(lesson.state)
+        return SATURATION * mean.square() - agent.critics.forward(lesson.state, mean.sigmoid())[:, :1]
 
 
 class Classification:
@@ -43,9 +44,12 @@ class Classification:
     ) -> Tensor:
         return reward
 
-    def loss(self, agent: Agent, lesson: Lesson, alpha: float, generator: torch.Generator) -> Tensor:
+    def loss(self, agent: Agent, lesson: Lesson) -> Tensor:
         logits = agent.mean(lesson.state)
         return binary_cross_entropy_with_logits(logits, lesson.known.expand_as(logits), reduction="none")
+
+    def policy_loss(self, agent: Agent, lesson: Lesson, alpha: float, generator: torch.Generator) -> Tensor:
+        return self.loss(agent, lesson)
 
 
 def anomaly_biased(distances: Tensor, actions: Tensor) -> Tensor:

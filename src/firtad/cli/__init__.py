@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import logging
 import sys
 from collections.abc import Sequence
 
@@ -28,10 +29,21 @@ for command in (scan, score, review, serve, export, example, bench):
     app.command()(command)
 
 
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from firtad.cli.terminal import note
+
+        note(record.getMessage())
+
+
+_NOTES = _Notes()
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
-    if arguments is None:  # the process is ours: spare it a second of collecting among PyTorch's imported objects
+    if arguments is None:  # the process is ours: spare it the time of collecting among imported objects
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
+    logging.getLogger("firtad").addHandler(_NOTES)
     try:
         app(arguments, prog_name="firtad")
     except FirtadError as error:

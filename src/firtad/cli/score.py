@@ -20,7 +20,7 @@ def score(
     encoding: options.Encoding = None,
     sheet: options.Sheet = None,
     jobs: options.Jobs = None,
-    device: options.Device = "cpu",
+    device: Annotated[str, Option(hidden=True)] = "cpu",
 ) -> None:
     """Score every row of a table with a saved model."""
     from firtad.cli.terminal import note, progress_bar, say
@@ -31,13 +31,11 @@ def score(
         check_outputs([(out, "list")], [model, table])
         if save:  # it may be the model itself
             check_outputs([(out, "list"), (save, "model")], [table])
-        from firtad.model.devices import device_named
+        from firtad.kernels.threads import threads
         from firtad.model.storage import load_model, save_model
-        from firtad.model.threads import threads
         from firtad.triage.scoring import Scoring
 
         fitted = load_model(model)
-        fitted.scorer.to(device_named(device))
         scoring = Scoring(fitted, id=id, reasons=reasons, learns=save is not None)
         with threads(jobs):
             scoring.run(table, out, encoding=encoding, sheet=sheet, made_from=[model], progress=progress)

@@ -30,8 +30,8 @@ def serve(
             import uvicorn  # noqa: F401 (missed now, not after the address is shown)
 
             from firtad.deploy.http.server import scoring_app
+        from firtad.kernels.threads import threads
         from firtad.model.storage import load_model
-        from firtad.model.threads import threads
 
         with threads(1):
             app = scoring_app(load_model(model), access)

@@ -10,12 +10,12 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from firtad.kernels.threads import threads
 from firtad.memory.events import Events
 from firtad.memory.spool import Lines, recalled
 from firtad.memory.stream import Stream
 from firtad.model.fitted import Model
 from firtad.model.storage import from_bytes
-from firtad.model.threads import threads
 from firtad.tables.cells.hashes import Hashes, mixed, row_hashes
 from firtad.tables.census import Census
 from firtad.tables.sampling import Drawer

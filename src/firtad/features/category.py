@@ -27,7 +27,7 @@ class CategoryFeature(Feature):
     other: float = 0.0  # share of training rows with a category that is not listed
 
     def compute(self, *columns: Any) -> Any:
-        return columns[0].mapped(self._codes_of)
+        return columns[0].mapped(self.codes_of)
 
     def is_empty(self, cells: Any) -> Any:
         return cells == MISSING
@@ -46,7 +46,7 @@ class CategoryFeature(Feature):
         """Each level's code under its normalised text, and under its usual spelling as a short cut."""
         return {text: code for texts in (self.spellings, self.levels) for code, text in enumerate(texts, FIRST_LEVEL)}
 
-    def _codes_of(self, values: Sequence[Any]) -> list[int]:
+    def codes_of(self, values: Sequence[Any]) -> list[int]:
         return [(isinstance(value, str) and self._lookup.get(value)) or self._code(value) for value in values]
 
     def _code(self, value: Any) -> int:
@@ -68,15 +68,22 @@ class Code(CategoryFeature):
         return cls(f"{column} (code)", column, missing, levels, levels, float(other * (1 - missing)))
 
     def compute(self, *columns: Any) -> Any:
-        codes = looked_up(columns[0].astype(np.float32), np.array(self.levels, np.float32))
+        codes = looked_up(columns[0].astype(np.float32), self._values)
         return np.where(np.isnan(columns[0]), MISSING, codes)
 
     def drift(self, line: NDArray[Any]) -> list[str]:
         return grown(self.column, "a new or rare code", line == OTHER, self.other)
 
+    @cached_property
+    def _values(self) -> NDArray[np.float32]:
+        return np.array(self.levels, np.float32)
+
 
 @singledispatch
 def looked_up(values: Any, levels: NDArray[np.float32]) -> Any:
     """The code of each value among the rising levels. The ONNX export registers its own."""
-    places = levels.searchsorted(values)
+    if len(levels) and levels[-1] < len(values):  # a table is then quicker than a search for each
+        places = levels.searchsorted(np.arange(levels[-1] + 1)).take(values.astype(np.intp), mode="clip")
+    else:
+        places = levels.searchsorted(values)
     return np.where(np.append(levels, np.nan)[places] == values, FIRST_LEVEL + places, OTHER)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from firtad.features.clues import Cases, Clue, unpacked
 from firtad.features.durations import counted, duration
-from firtad.kernels import kernel
+from firtad.kernels.compiling import kernel
 from firtad.tables.cells.hashes import Hashes
 from firtad.tables.cells.text import short
 from firtad.tables.columns.forms import Forms

@@ -49,6 +49,10 @@ class NumberFeature(Feature):
         """Whether it is made of several cells, or of other rows too."""
         return self.source != "cells" or len(self.columns) > 1
 
+    @property
+    def is_verbatim(self) -> bool:
+        return type(self).compute is NumberFeature.compute and not (self.origin or self.placeholders)
+
     def compute(self, *columns: Any) -> Any:
         values = columns[0]
         for placeholder in self.placeholders:

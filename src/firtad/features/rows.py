@@ -28,7 +28,10 @@ class Rows:
         return int(self.numbers.shape[1])
 
     def __getitem__(self, index: slice | NDArray[Any]) -> Self:
-        return type(self)(self.numbers[:, index], self.codes[:, index])
+        if isinstance(index, slice):
+            return type(self)(self.numbers[:, index], self.codes[:, index])
+        index = np.flatnonzero(index) if np.asarray(index).dtype == bool else index
+        return type(self)(self.numbers.take(index, 1), self.codes.take(index, 1))  # line by line, and so in cache
 
     def line(self, feature: int) -> NDArray[Any]:
         """Features are counted through the numbers, then the categories."""
@@ -47,3 +50,22 @@ class Rows:
     @classmethod
     def concat(cls, parts: Sequence[Self]) -> Self:
         return cls(np.hstack([part.numbers for part in parts]), np.hstack([part.codes for part in parts]))
+
+
+@dataclass(frozen=True)
+class Deferred:
+    """Lines that still lie in the caller's frame. Copying a large table whole takes a fifth as long as scoring it."""
+
+    numbers: Sequence[NDArray[Any]]
+    codes: NDArray[np.int16]
+
+    def __len__(self) -> int:
+        return int(self.codes.shape[1])
+
+    def __getitem__(self, index: slice) -> Rows:
+        codes = self.codes[:, index]
+        numbers = np.empty((len(self.numbers), codes.shape[1]), np.float32)
+        with np.errstate(over="ignore"):
+            for own, line in zip(numbers, self.numbers, strict=True):
+                own[:] = line[index]
+        return Rows(numbers.clip(-LARGEST, LARGEST, out=numbers), codes)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from firtad.features.clues import Cases, Clue, unpacked
 from firtad.features.durations import counted
 from firtad.features.number import NumberFeature
-from firtad.kernels import kernel
+from firtad.kernels.compiling import kernel
 from firtad.tables.cells.frames import as_cells
 from firtad.tables.cells.hashes import text_hashes
 from firtad.tables.cells.letters import CAPITAL, DIGIT, MARK, SMALL, SPACE, Letters, tidy

@@ -1,121 +1,135 @@
 """Put the opinions on one scale, using unlabelled rows that training did not see."""
 
 import math
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
+from itertools import product
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from firtad.features.rows import Rows
-from firtad.fitting.weighing import TOP_SHARE, Advice, Fold, add_clues
-from firtad.model.committee import Committee
-from firtad.model.fitted import as_tensors, in_chunks, p_values
-from firtad.model.scorer import REFERRAL_RAMP, Scorer, evidence
-from firtad.model.threads import plain_torch
+from firtad.fitting.schedule import between
+from firtad.fitting.weighing import Advice, Fold, add_clues, bend_for, merit
+from firtad.model.encoder import EXCESS, NOVELTY
+from firtad.model.fitted import p_values
+from firtad.model.forest import Forest
+from firtad.model.joining import NEVER, STRAIGHT, Scales, evidence, join, likeness
+from firtad.model.layers import Floats
+from firtad.model.scorer import Judges
+from firtad.model.tail import fit_tail
 from firtad.settings import Settings
 
-SAMPLE = 4096
-LABELS_TO_WEIGH = 50
-TRUST = 2.0
+USUAL_SHARES = np.array([[0.33, 0.55, 0.12], [0.2, 0.52, 0.28]])
+"""Of the agents, the voting trees and the boosted trees, with 5 labels and from 30 on. Boosting picks few columns."""
+LABELS_TO_WEIGH, TOP_SHARE, PRIOR_WIDTH = 50, 0.05, 0.4
+NOVELTY_BESIDE_CLUES = 0.2
+"""History and text give a row many more ways to be strange, and a log drifts. So each of them means less."""
 
 
-class Opinions:
+class Opinions(NamedTuple):
     """What each member of the committee, and the trees that share its known anomalies, make of some rows."""
 
-    def __init__(self, scorer: Scorer, rows: Rows) -> None:
-        self.scorer = scorer
-        with plain_torch():
-            self.encoded = scorer.encoder.forward(*as_tensors(rows))
-        if scorer.committee is not None:
-            self.screeners, ask = scorer.committee.shape.screeners, partial(self._ask, scorer.committee)
-            self.agents, self.votes = in_chunks(ask, rows, torch.device("cpu"))  # each [members, rows]
+    each: Floats  # [3, members, rows]: the agent's opinion, the vote and the margin
+    novelty: Floats
+    excess: Floats
 
-    def _ask(self, committee: Committee, numbers: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
-        encoder = self.scorer.encoder
-        inputs = encoder.for_agent(numbers, codes, encoder.forward(numbers, codes))
-        agents = committee.forward(inputs, committee.shape.members)
-        if self.scorer.forest is None:
-            return agents, torch.zeros_like(agents)
-        return agents, self.scorer.votes(numbers, codes).view(-1, *agents.shape).mean(0)
+    @classmethod
+    def of(cls, judges: Judges, rows: Rows) -> Self:
+        def ask(chunk: Rows) -> Floats:
+            encoded, agents, sums = judges.ask(chunk)
+            trees = _by_member(judges.forest, sums, len(agents)) if judges.forest else np.zeros((2, *agents.shape))
+            return np.vstack(
+                [np.vstack([agents, *trees])[:, : len(chunk)], encoded.lines([NOVELTY, EXCESS])], dtype=np.float32
+            )
 
-    def likeness(self, members: Tensor | slice = slice(None)) -> Tensor:
-        agents, vote = self.agents[members], self.votes[members].mean(0)
-        first, opinion = agents[: self.screeners].mean(0), agents.mean(0)
-        return self.scorer.likeness(first, self.encoded, lambda at: (opinion[at], vote[at]))
+        lines = judges.in_chunks(ask, rows)
+        return cls(lines[:-2].reshape(3, len(lines) // 3, len(rows)), lines[-2], lines[-1])
 
-    def scores(self, likeness: Tensor) -> Tensor:
-        return self.scorer.join(likeness, self.encoded).score
+    @classmethod
+    def out_of_bag(cls, folds: Sequence[Self], members: NDArray[np.intp]) -> Self:
+        """Only the `members` of a fold went without its rows, so their opinion stands for everyone's."""
+        own = [
+            fold.each[:, members == at].mean(1, keepdims=True) if len(members) else fold.each
+            for at, fold in enumerate(folds)
+        ]
+        each = np.concatenate(own, 2).repeat(len(members), 1)
+        return cls(each, *np.hstack([fold[1:] for fold in folds]))
+
+    def means(self, members: Any = slice(None)) -> tuple[Floats, Floats, Floats]:
+        agents, votes, margins = self.each[:, members].sum(1) / max(1, len(self.each[0, members]))
+        return agents, votes, margins
+
+    def parts(self, members: Any = slice(None)) -> Floats:
+        """What the blend weighs."""
+        agents, votes, margins = self.means(members)
+        return np.array([agents, evidence(votes), margins])
+
+    def scores(self, like: NDArray[Any], scales: Scales) -> NDArray[np.float64]:
+        return np.asarray(join(like, self.novelty, self.excess, scales)[0], float)
+
+
+def _by_member(forest: Forest, sums: Floats, members: int) -> Floats:
+    """[2, members, rows]. The groves take turns among the members."""
+    vote, margin, middle = forest.units.T[..., None]
+    return np.asarray(
+        members
+        * np.array([sums * vote, (sums - middle) * margin])
+        .reshape(2, len(sums) // members, members, sums.shape[1])
+        .sum(1)
+    )
+
+
+class Calibrated(NamedTuple):
+    scales: Scales
+    clue_weights: Floats
+    scores: NDArray[np.float64]  # of the calibration rows
+    held_out: NDArray[np.float64]  # each known anomaly's p-value by the members that did not train on it
 
 
 def calibrate(
-    scorer: Scorer, unlabelled: Opinions, known: Opinions, taught: NDArray[np.bool_], settings: Settings, advice: Advice
-) -> NDArray[np.float64]:
-    """Sets the scorer's scales, and returns each known anomaly's p-value by the members that did not train on it.
-
-    `taught`, [members, known], says which members trained on which known anomalies.
-    """
-    scorer.novelty_tail.fit(unlabelled.encoded.novelty)
-    if scorer.committee is None:
-        return np.zeros(0)
-    folds = [
-        (torch.from_numpy(~pattern), torch.from_numpy((pattern == taught.T).all(1)))
-        for pattern in np.unique(taught, axis=1).T
-        if not pattern.all()
+    unlabelled: Opinions, known: Opinions, taught: NDArray[np.bool_], settings: Settings, advice: Advice
+) -> Calibrated:
+    """`taught`, [members, known], says which members trained on which known anomalies."""
+    folds = [(~pattern, (pattern == taught.T).all(1)) for pattern in np.unique(taught, axis=1).T if not pattern.all()]
+    blend = 1 / unlabelled.parts().std(1).clip(0.1)
+    blend *= _shares(unlabelled, known, folds, blend) if settings.forest else np.array([1, 0, 0])
+    like, bend, clue_weights = likeness(*unlabelled.means(), blend), np.array(STRAIGHT), np.zeros(len(advice.usual))
+    tests = [
+        Fold(likeness(*known.means(members), blend), likeness(*unlabelled.means(members), blend), rows)
+        for members, rows in folds
     ]
-    opinion = unlabelled.agents.mean(0)
-    spreads = torch.stack([opinion, evidence(unlabelled.votes.mean(0))]).std(1, correction=0).clamp(min=0.1)
-
-    def weigh(share: float) -> None:
-        scorer.blend = torch.tensor([1 - share, share, 1 / 3]) / spreads[[0, 1, 0]]
-
-    def by_fold() -> list[Fold]:
-        return [Fold(known.likeness(members), unlabelled.likeness(members), rows) for members, rows in folds]
-
-    def merit(share: float) -> float:
-        weigh(share)
-        return -float(np.log(_held_out(by_fold()) + TOP_SHARE).mean())
-
-    weigh(0.0)
-    if settings.forest:
-        scorer.referral = _referral(scorer, unlabelled, settings.forest.referred, settings.forest.missed)
-        weigh(_best_share(merit, settings.forest.weight, taught.shape[1] if folds else 0))
-    scorer.novelty_weight = torch.tensor(math.log(settings.novelty) if settings.novelty else -1e3)
-    numbers = [int(members.int().argmax()) for members, _ in folds]
-    likeness, opinions = unlabelled.likeness(), by_fold()
+    weights = np.array([0, math.log(settings.novelty) if settings.novelty else NEVER, NEVER * settings.published])
     if advice.clues is not None:
-        likeness, opinions = add_clues(scorer, likeness, dict(zip(numbers, opinions, strict=True)), advice)
-    scorer.likeness_tail.fit(likeness)
-    scores = [Fold(known.scores(fold.known), unlabelled.scores(fold.others), fold.rows) for fold in opinions]
-    return _held_out(scores, advice.compared)
+        numbers, bend = [int(members.argmax()) for members, _ in folds], bend_for(like)
+        clue_weights, like, tests = add_clues(like, dict(zip(numbers, tests, strict=True)), advice)
+        weights[1:] += math.log(NOVELTY_BESIDE_CLUES)
+    if not taught.size:
+        weights = np.array([NEVER, 0, NEVER])
+    tails = fit_tail(like), fit_tail(unlabelled.novelty)
+    scales = Scales(blend.astype(np.float32), bend.astype(np.float32), *tails, weights.astype(np.float32))
+    held_out = np.zeros(taught.shape[1] if folds else 0)
+    for cases, others, rows in tests:
+        held_out[rows] = p_values(
+            known.scores(cases, scales)[rows], np.sort(unlabelled.scores(others, scales)[advice.compared])
+        )
+    return Calibrated(scales, clue_weights.astype(np.float32), unlabelled.scores(like, scales), held_out)
 
 
-def _referral(scorer: Scorer, unlabelled: Opinions, share: float, most_missed: float) -> Tensor:
-    """The limit that refers `share` of the rows, or more if the forest suspects rows that the agent does not."""
-    suspicion, order = scorer.suspicion(unlabelled.agents[: unlabelled.screeners].mean(0), unlabelled.encoded).sort()
-    missed = unlabelled.votes.mean(0)[order].pow(3).cumsum(0)
-    lowest = min(int((1 - share) * len(order)), int((missed < most_missed * missed[-1]).sum()))
-    return suspicion[min(lowest, len(order) - 1)] - REFERRAL_RAMP * share  # so that rows tied at the limit pass
-
-
-def _held_out(folds: Sequence[Fold], compared: NDArray[np.bool_] | slice = slice(None)) -> NDArray[np.float64]:
-    """Each case's p-value among the `compared` unlabelled rows, by the members that went without it."""
-    tails = np.zeros(len(folds[0].rows) if folds else 0)
-    for known, others, rows in folds:
-        tails[rows.numpy()] = p_values(known[rows].double().numpy(), np.sort(others.double().numpy()[compared]))
-    return tails
-
-
-def _best_share(merit: Callable[[float], float], usual: float, labels: int) -> float:
-    """The forest's share. Held-out results move it from the usual one, the further the more labels vouch for them."""
-    if labels < LABELS_TO_WEIGH:
+def _shares(unlabelled: Opinions, known: Opinions, folds: Sequence[tuple[Any, Any]], units: Floats) -> Any:
+    """Held-out results move them from the usual ones, the further the more labels vouch for it."""
+    usual = USUAL_SHARES[0] + between(len(known.novelty), 5, 30) * (USUAL_SHARES[1] - USUAL_SHARES[0])
+    if len(known.novelty) < LABELS_TO_WEIGH or not folds:
         return usual
-    shares = np.array([0.05, 0.25, 0.45, 0.65, 0.8, 0.95])
-    results = np.array([merit(share) for share in shares.tolist()])
-    belief = np.exp(TRUST * labels * (results - results.max()) - (shares - usual) ** 2 / 0.1)
-    return float(belief @ shares / belief.sum())
+    tried = np.array([shares for shares in product(range(5), repeat=3) if sum(shares) == 4]) * 0.85 / 4 + 0.05
+    tried = np.vstack([tried, usual])
+    logs = -np.square(tried - usual).sum(1) / PRIOR_WIDTH
+    for members, rows in folds:
+        pair = known.parts(members)[:, rows], unlabelled.parts(members)
+        cases, others = (np.einsum("sk,kr->sr", (tried * units).astype(np.float32), parts) for parts in pair)
+        logs += merit(cases, others, TOP_SHARE)
+    belief = np.exp(logs - logs.max())
+    return belief @ tried / belief.sum()
 
 
 def attainable_rate(calibration: NDArray[np.float64], asked: float) -> tuple[float, list[str]]:

@@ -1,28 +1,28 @@
 """From typed rows and labels to a fitted model."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
+from firtad.agent.surroundings import device_named, plain_torch
 from firtad.agent.training import OnRound, Parts
 from firtad.features.rows import FIRST_LEVEL, Rows
-from firtad.fitting.calibration import SAMPLE, Opinions, attainable_rate, calibrate
+from firtad.features.words import Words
+from firtad.fitting.calibration import Opinions, attainable_rate, calibrate
 from firtad.fitting.clues import fit_clues
-from firtad.fitting.encoder import fit_encoder
+from firtad.fitting.encoder import centred_on, fit_encoder
 from firtad.fitting.schedule import scaled
-from firtad.fitting.selection import select
+from firtad.fitting.selection import content_hashes, select
 from firtad.fitting.teaching import Teaching
 from firtad.fitting.weighing import Advice, usual_weight
-from firtad.model.devices import device_named
-from firtad.model.fitted import Model, as_tensors, raw_scores
-from firtad.model.scorer import Scorer
-from firtad.model.shared import Shared
-from firtad.model.threads import plain_torch
+from firtad.model.fitted import Model, raw_scores
+from firtad.model.scorer import Judges, Scorer
+from firtad.model.shared import Shared, together
 from firtad.settings import Settings
 from firtad.summaries.summarising import summarise
 from firtad.tables.cells.hashes import Hashes
@@ -32,6 +32,8 @@ from firtad.tables.schema import Schema
 TESTED, SUMMARISED = 1000, 1000
 """The most known cases that are scored when held out, and the most rows of each kind that a summary counts."""
 FOLDS = 8
+ENCODED = 20_000
+"""The most rows that the encoder is fitted to."""
 SCORE_STEPS = 256
 """Calibration scores are rounded up to this fraction, since a score could be traced back to a row's values."""
 NO_LABELS = "No anomaly is known, so rows are ranked by novelty alone."
@@ -45,12 +47,13 @@ class HeldOut(NamedTuple):
 class Trained(NamedTuple):
     scorer: Scorer
     held_out: HeldOut
+    calibration: NDArray[np.float64]  # the scores of those rows
 
 
 def fit_model(schema: Schema, rows: Rows, known: NDArray[np.bool_], cleared: Any = None, **options: Any) -> Model:
     """`options` are those of Fit."""
     fit = Fit(schema, rows, known, cleared, **options)
-    return fit.model(fit.train().scorer)
+    return fit.model(fit.train())
 
 
 class Fit:
@@ -76,14 +79,15 @@ class Fit:
         comparable: NDArray[np.bool_] | None = None,
     ) -> None:
         self.schema, self.rows, self.seed, self.parts = schema, rows, seed, parts or Parts()
-        self.device, self.settings = device_named(device), scaled(settings or Settings(), int(known.sum()), len(rows))
-        self.chosen = select(
-            rows, known, np.zeros_like(known) if cleared is None else cleared, self.settings, cases, comparable
-        )
+        self.device, self.settings = device_named(device), scaled(settings or Settings(), int(known.sum()))
+        self._folds = min(self.settings.network.members, FOLDS)
+        may_cross = self._folds > 1 and not any(isinstance(feature, Words) for feature in schema.features)
+        cleared = np.zeros_like(known) if cleared is None else cleared
+        self.chosen = select(rows, known, cleared, self.settings, cases, comparable, may_cross=may_cross)
         # Whether each known row, and each calibration row, is the first of its case.
         self._known_leads, self._leads = (
             np.ones(len(some), bool) if cases is None else np.r_[True, cases[some][1:] != cases[some][:-1]][: len(some)]
-            for some in (self.chosen.known, self.chosen.calibration[:SAMPLE])
+            for some in (self.chosen.known, self.chosen.calibration)
         )
         self._tested, self._clues = np.flatnonzero(self._known_leads)[:TESTED], None
         if schema.clues and forms is not None and known.any():
@@ -91,31 +95,42 @@ class Fit:
 
     def train(self, without: Sequence[int] = (), progress: OnRound | None = None) -> Trained:
         """`without` holds lines of Rows that this scorer is not to see."""
-        chosen, settings, workers, rows = self.chosen, self.settings, torch.get_num_threads(), self.rows.blank(without)
+        chosen, settings, rows = self.chosen, self.settings, self.rows.blank(without)
         levels = [FIRST_LEVEL + len(feature.levels) for feature in self.schema.categories]
-        taught, tested = self._taught(), self._tested
-        with plain_torch(), torch.no_grad():
-            encoder = fit_encoder(*as_tensors(rows[chosen.unlabelled]), levels, settings)
-            committee = forest = None
-            if len(chosen.known):
-                teaching = Teaching(encoder, rows, chosen, taught, settings, self.seed)
-                committee, forest = teaching.run(self.device, self.parts, progress, workers)
-            scorer = Scorer(encoder, committee, forest, out_of_range=settings.out_of_range, clues=self.schema.clues)
-        unlabelled = Opinions(scorer, rows[chosen.calibration[:SAMPLE]])
-        examples = Opinions(scorer, rows[chosen.known[tested]]) if len(tested) else unlabelled
-        comparable = np.ones(len(rows), bool) if chosen.comparable is None else chosen.comparable
-        usual = np.array([usual_weight(self.schema, at) * (at not in without) for at in self.schema.clues])
-        advice = Advice(comparable[chosen.calibration[:SAMPLE]], self._clues, usual)
+        taught, tested, clues = self._taught(), self._tested, self.schema.clues
         with plain_torch():
-            p_values = calibrate(scorer, unlabelled, examples, taught[:, tested], settings, advice)
-        return Trained(scorer.to(self.device), HeldOut(p_values, int(self._leads[advice.compared].sum())))
+            judges = Judges(fit_encoder(rows[chosen.unlabelled[:ENCODED]], levels, settings.bins, [*without, *clues]))
+            if len(chosen.known):
+                teaching = Teaching(judges.encoder, rows, chosen, np.hstack([taught, self._met()]), settings, self.seed)
+                judges = teaching.run(self.device, self.parts, progress)
+            unlabelled = (
+                self._out_of_bag(judges, rows) if chosen.crossed else Opinions.of(judges, rows[chosen.calibration])
+            )
+        comparable = np.ones(len(rows), bool) if chosen.comparable is None else chosen.comparable
+        usual = np.array([usual_weight(self.schema, at) * (at not in without) for at in clues])
+        advice, examples = (
+            Advice(comparable[chosen.calibration], self._clues, usual),
+            Opinions.of(judges, rows[chosen.known[tested]]),
+        )
+        found = calibrate(unlabelled, examples, taught[:, tested], settings, advice)
+        scorer = Scorer(judges, found.scales, np.array(clues, np.int32), found.clue_weights)
+        return Trained(scorer, HeldOut(found.held_out, int(self._leads[advice.compared].sum())), found.scores)
 
-    def model(self, scorer: Scorer | Shared) -> Model:
+    def fingerprint(self) -> bytes:
+        """The same for two fits to one table just where they would train the same scorer."""
+        digest = hashlib.sha256(repr((self.schema.to_json(), self.settings, self.seed, self.device)).encode())
+        for part in (self.rows.numbers, self.rows.codes, *self.chosen, self._known_leads, self._leads):
+            array = np.ascontiguousarray(() if part is None else part)
+            digest.update(repr(array.shape).encode() + array.tobytes())
+        return digest.digest()
+
+    def model(self, trained: Trained, blind: Trained | None = None) -> Model:
+        """With `blind`, the two share the score."""
+        scorer = Shared(trained.scorer, blind.scorer) if blind else trained.scorer
+        scores = together(trained.calibration, blind.calibration) if blind else trained.calibration
         rows, chosen, score = self.rows, self.chosen, partial(raw_scores, scorer)
-        schema, kept = self.schema, rows[chosen.calibration]
-        if self._clues:
-            schema, kept.numbers[self.schema.clues] = self._clues.schema, self._clues.calibration
-        calibration = np.ceil(np.sort(score(kept)) * SCORE_STEPS) / SCORE_STEPS
+        schema = self._clues.schema if self._clues else self.schema
+        calibration = np.ceil(np.sort(scores) * SCORE_STEPS) / SCORE_STEPS
         rate, notes = attainable_rate(calibration, self.settings.alert_rate)
         notes += [] if len(chosen.known) else [NO_LABELS]
         sample, known = rows[chosen.unlabelled[:SUMMARISED]], rows[chosen.known[:SUMMARISED]]
@@ -128,5 +143,31 @@ class Fit:
         members, case = self.settings.network.members, self._known_leads.cumsum() - 1
         if members == 1 or self._known_leads.sum() < 2:
             return np.ones((members, len(case)), bool)
-        folds = min(members, FOLDS)
-        return np.asarray(case % folds != np.arange(members)[:, None] % folds)
+        return np.asarray(case % self._folds != np.arange(members)[:, None] % self._folds)
+
+    def _met(self) -> NDArray[np.bool_]:
+        """[members, cleared and unlabelled rows]: those that each member trains on."""
+        chosen, members = self.chosen, self.settings.network.members
+        fold = np.full(len(self.rows), -1)
+        for at, some in enumerate(self._calibration_folds() if chosen.crossed else ()):
+            fold[some] = at
+        return np.asarray(fold[np.r_[chosen.cleared, chosen.unlabelled]] != np.arange(members)[:, None] % self._folds)
+
+    def _calibration_folds(self) -> list[NDArray[np.intp]]:
+        return np.array_split(self.chosen.calibration, self._folds)  # in runs, since related rows are neighbours
+
+    def _out_of_bag(self, judges: Judges, rows: Rows) -> Opinions:
+        folds, unlabelled = [], self.chosen.unlabelled
+        for some in self._calibration_folds():
+            encoder = centred_on(judges.encoder, rows[unlabelled[~np.isin(unlabelled, some)]])
+            folds.append(Opinions.of(replace(judges, encoder=encoder), rows[some]))
+        opinions, all_rows = (
+            Opinions.out_of_bag(folds, np.arange(folds[0].each.shape[1]) % self._folds),
+            rows[self.chosen.calibration],
+        )
+        # Every member has met a row with many copies, as it will have met the next one. They must all tie.
+        _, copy_of, copies = np.unique(content_hashes(all_rows), return_inverse=True, return_counts=True)
+        common = np.flatnonzero(copies[copy_of] > self._folds)
+        for lines, usual in zip(opinions, Opinions.of(judges, all_rows[common]), strict=True):
+            lines[..., common] = usual
+        return opinions

@@ -1,114 +1,107 @@
-"""Grow trees on bags of the known anomalies and a few unlabelled rows."""
+"""Deal encoded rows out to the tree grower, and gather its trees into a forest."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
-from firtad.model.forest import Forest, ForestShape, features
-from firtad.model.inputs import Inputs
-from firtad.settings import Trees
+from firtad.fitting.growing import LARGEST_STEP, Grown, Hands
+from firtad.kernels.arithmetic import where
+from firtad.kernels.compiling import kernel
+from firtad.kernels.lanes import LANES, get, item, lines, put, transpose
+from firtad.kernels.threads import shared_out
+from firtad.model.encoder import NOVELTY, Encoded, Encoder
+from firtad.model.forest import FULL_VOTE, SUBTREE, Forest
+from firtad.model.layers import Floats, Wholes
 
 INDICATORS = 128
 """The most categories that trees may ask about."""
-KNOWN_IN_BAG = 1000
-CLEARED_WEIGHT = 2.0
+NOVELTY_UP_TO = 50
+"""With more labels than this, trees that may ask about novelty do worse than those that may not."""
+SAMPLE = 8192
+"""Rows that suffice for ranges and shares."""
+FEWEST_HANDS = 6
+"""Few features are dealt several times over, so that they do not always meet the same rivals."""
 
 
-class Grower:
-    """Rows come as in a Dataset: known anomalies, cleared rows, unlabelled rows."""
+class Grove(NamedTuple):
+    grown: Grown
+    share: float = 0.0  # of the vote, for all its trees together
+    rate: float = 0.0  # what each boosted tree adds to the margin for each unit of its leaves
 
-    def __init__(self, inputs: Inputs, known: int, cleared: int, options: Trees, seed: int) -> None:
-        self.known, self.cleared, self.options, self.seed = known, cleared, options, seed
-        self.indicators = _telling_categories(inputs.codes, known)
-        table = features(inputs, *self.indicators).numpy()
-        # Novelty is one feature among many but speaks for all, so it is offered for more of the splits.
-        width, novelty = table.shape[1], len(inputs.numbers) - 1
-        self.source = np.r_[np.arange(width), np.full(int(width**0.5 / 3), novelty)]
-        self.table = table.take(self.source, 1)
 
-    def suspicion(self, workers: int) -> NDArray[np.float64]:
-        """The scouts' vote on each unlabelled row, from trees whose bag did not hold it."""
-        first = self.known + self.cleared
-        known, pool = np.arange(self.known), np.arange(first, len(self.table))
+class Deal:
+    """Trees split on one feature at a time. Residuals let them see a number that is odd only given the others, and
+    sizes let one split take both ends of a number."""
 
-        def scout(number: int) -> NDArray[np.float64]:
-            tree, bag = self._grow(known, pool, self.options.scout_ratio, -1 - number)
-            say = np.ones(len(self.table))
-            say[bag] = 0.01
-            return np.stack([say * tree.value[:, 0, 0][tree.apply(self.table)], say])
+    def __init__(self, encoder: Encoder, encoded: Encoded, known: int, random: np.random.Generator) -> None:
+        width, self.indicators = encoder.width, _telling_categories(encoded.codes[:, : encoded.rows], known)
+        sample, own = encoded.numbers[: SAMPLE // LANES], np.arange(len(encoder.median))
+        least, most, some = sample.min((0, 2)), sample.max((0, 2)), sample[:64, own]
+        varied = ((some > least[own, None]) & (some < most[own, None])).any((0, 2))
+        two_sided = own[varied & (np.minimum(-least, most)[own] > 1) & bool(encoder.residuals)]
+        novelty, asked = [width + NOVELTY] * (known < NOVELTY_UP_TO), np.arange(len(self.indicators))
+        offered = np.r_[own, encoder.residuals, width + two_sided, 2 * width + asked, novelty].astype(int)
+        offered = offered if len(offered) else np.array([width + NOVELTY])
+        self.count, hands = len(offered), max(-(-len(offered) // LANES), min(FEWEST_HANDS, len(offered) // 3))
+        deals = [random.permutation(offered) for _ in range(-(-hands * LANES // len(offered)))]
+        self.features = np.concatenate(deals)[: hands * LANES].astype(np.int32)
+        spans = np.r_[most - least, np.maximum(most, -least)].clip(1e-3)
+        self.step = (2.0 ** np.ceil(np.log2(spans / 254))).astype(np.float32)
+        steps = np.r_[self.step, np.ones(len(self.indicators), np.float32)][self.features].reshape(hands, 1, LANES)
+        self.hands = Hands(lines(hands, encoded.codes.shape[1], LANES), np.concatenate([steps, 1 / steps], 1))
+        jobs = [*zip(self.features.reshape(hands, LANES), self.hands.values, strict=True)]
+        shared_out(lambda job: _deal(encoded.numbers, encoded.codes, self.indicators, *job), jobs)
 
-        with ThreadPoolExecutor(workers) as threads:
-            votes, voters = reduce(np.add, threads.map(scout, range(self.options.scouts)))
-        return np.asarray(votes / voters)[first:]
-
-    def forest(self, trusted: NDArray[np.bool_], taught: NDArray[np.bool_]) -> Forest:
-        """Trees take turns among the lines of `taught`, [members, known].
-
-        Half of them meet only `trusted` unlabelled rows. The rest meet all, since some suspects are hard normal cases.
-        """
-        pools = [self.known + self.cleared + np.flatnonzero(mask) for mask in (trusted, np.ones_like(trusted))]
-        trees = []
-        for number in range(self.options.trees):
-            turn, member = divmod(number, len(taught))
-            trees.append(self._grow(np.flatnonzero(taught[member]), pools[turn % 2], self.options.ratio, number)[0])
-        return _as_arrays(trees, self.source, self.indicators)
-
-    def _grow(self, known: NDArray[Any], pool: NDArray[Any], ratio: int, number: int) -> tuple[Any, NDArray[Any]]:
-        from sklearn import config_context  # scoring alone need not wait for this import
-        from sklearn.tree import ExtraTreeRegressor
-
-        random = np.random.default_rng([self.seed, number % 2**32])
-
-        def some(rows: NDArray[Any], most: int) -> NDArray[Any]:
-            return rows if len(rows) <= most else random.choice(rows, most, replace=False)
-
-        options, width = self.options, self.table.shape[1]
-        known, size = some(known, KNOWN_IN_BAG), min(options.bag, ratio * self.known)
-        cleared = some(self.known + np.arange(self.cleared), size // 2)
-        bag = np.concatenate([known, cleared, some(pool, size)])
-        weight = np.ones(len(bag))
-        weight[len(known) : len(known) + len(cleared)] = CLEARED_WEIGHT
-        tree = ExtraTreeRegressor(
-            max_depth=max(options.depth, int(width**0.5)),  # sparse columns peel off few rows at a time
-            min_samples_leaf=min(options.leaf, len(known)),
-            max_features=min(width, round(options.breadth * width**0.5)),
-            random_state=np.random.RandomState(random.bit_generator),
+    def forest(self, groves: Sequence[Grove]) -> Forest:
+        """Read backwards, grown trees are in the forest's order."""
+        feature, threshold, votes, sizes, units = [], [], [], [], []
+        for (place, limits, values, ends), share, rate in groves:
+            shares = (values / LARGEST_STEP + 1) / 2 if rate else values
+            votes.append(np.where(np.isnan(values), SUBTREE, np.round(shares.clip(0, 1) * FULL_VOTE))[::-1])
+            feature.append(self.features[place[::-1]])
+            threshold.append(limits[::-1])
+            sizes.append(np.diff(ends, prepend=0)[::-1])
+            units.append(
+                [share / len(ends) / FULL_VOTE, rate * 2 * LARGEST_STEP / FULL_VOTE, len(ends) * FULL_VOTE / 2]
+            )
+        return Forest(
+            feature=np.concatenate(feature),
+            threshold=np.concatenate(threshold),
+            votes=np.concatenate(votes).astype(np.int16),
+            ends=np.cumsum(np.concatenate(sizes), dtype=np.int32),
+            groves=np.cumsum([*map(len, sizes)], dtype=np.int32),
+            units=np.array(units, np.float32),
+            step=self.step,
+            indicators=self.indicators,
         )
-        with config_context(skip_parameter_validation=True, assume_finite=True):
-            tree.fit(self.table[bag], (bag < self.known).astype(float), weight, check_input=False)
-        return tree.tree_, bag
 
 
-def _telling_categories(codes: Tensor, known: int) -> tuple[Tensor, Tensor]:
+@kernel
+def _deal(numbers: Floats, codes: Wholes, indicators: Wholes, features: Wholes, hand: Floats) -> None:
+    tiles, width, _ = numbers.shape
+    for tile in range(tiles):
+        for lane in range(LANES):
+            feature, at = item(features, lane), 2 * (item(features, lane) - 2 * width)
+            if feature < width:
+                x = get(numbers, tile * width + feature)
+            elif at < 0:
+                x = abs(get(numbers, tile * width + feature - width))
+            else:
+                x = where(get(codes, item(indicators, at) * tiles + tile) == item(indicators, at + 1), 1.0, 0.0)
+            put(hand, tile * LANES + lane, x)
+        transpose(hand, tile * LANES)
+
+
+def _telling_categories(codes: NDArray[Any], known: int) -> Wholes:
     """The line and code of the categories whose share differs most between known anomalies and all rows."""
-    total = int(codes.max()) + 1 if len(codes) else 0
-    everywhere, among = (torch.bincount(c.flatten(), minlength=total) / c.shape[1] for c in (codes, codes[:, :known]))
-    contrast = (among.sqrt() - everywhere.sqrt()).abs()
-    chosen = contrast.argsort(descending=True, stable=True)[: min(INDICATORS, int((contrast > 0).sum()))]
-    line = torch.searchsorted(codes.amax(1).long(), chosen)
-    return line.int(), chosen.int()
-
-
-def _as_arrays(trees: Sequence[Any], source: NDArray[Any], indicators: tuple[Tensor, Tensor]) -> Forest:
-    """Lay each tree out as its root, then the two children of each of its splits."""
-    roots = np.cumsum([0] + [tree.node_count for tree in trees])
-    parts = []
-    for root, tree in zip(roots, trees, strict=False):
-        splits = tree.children_left >= 0
-        order = np.r_[0, np.c_[tree.children_left, tree.children_right][splits].ravel()]
-        place = root + order.argsort()
-        left, threshold = np.where(splits, place[tree.children_left], place), np.where(splits, tree.threshold, np.inf)
-        feature = source[tree.feature.clip(0)]
-        parts.append([field[order] for field in (feature, threshold, left, tree.value[:, 0, 0])])
-    forest = Forest(ForestShape(len(trees), int(roots[-1]), max(tree.max_depth for tree in trees), len(indicators[0])))
-    for name, field in zip(("feature", "threshold", "left", "vote"), zip(*parts, strict=True), strict=True):
-        forest.get_buffer(name).copy_(torch.from_numpy(np.concatenate(field)))
-    forest.roots.copy_(torch.from_numpy(roots[:-1]))
-    forest.indicator_line, forest.indicator_code = indicators
-    return forest
+    codes = codes[:, : known + SAMPLE]
+    last = codes.max(1)
+    everywhere, among = (
+        np.bincount(some.ravel(), minlength=last.max(initial=-1) + 1) / some.shape[1]
+        for some in (codes, codes[:, :known])
+    )
+    contrast = np.abs(np.sqrt(among) - np.sqrt(everywhere))
+    chosen = np.argsort(-contrast, kind="stable")[: min(INDICATORS, np.count_nonzero(contrast))]
+    return np.stack([last.searchsorted(chosen), chosen], 1, dtype=np.int32)

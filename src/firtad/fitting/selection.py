@@ -14,8 +14,10 @@ from firtad.tables.sampling import Drawer, lowest
 MOST_LABELLED = 20_000
 """Of the known anomalies, and of the cleared rows."""
 FEWEST_COMPARED = 10
+CALIBRATION = 4096
+"""Unlabelled rows that are kept from training, if that is under a fifth of them."""
 ROWS_PER_ALERT = 20
-"""Calibration rows wanted above the alert threshold."""
+"""Calibration rows wanted above the alert threshold. Where a fifth of the rows cannot give them, all rows calibrate."""
 
 
 class Selection(NamedTuple):
@@ -26,6 +28,7 @@ class Selection(NamedTuple):
     unlabelled: NDArray[np.intp]
     calibration: NDArray[np.intp]
     comparable: NDArray[np.bool_] | None = None  # see periods.py; the unlabelled rows are all among these
+    crossed: bool = False  # the calibration rows train too, and each member goes without a fold of them
 
 
 def select(
@@ -35,6 +38,8 @@ def select(
     settings: Settings,
     cases: Hashes | None = None,
     comparable: NDArray[np.bool_] | None = None,
+    *,
+    may_cross: bool = False,
 ) -> Selection:
     """The draw is the same for every seed, which leaves the list steadier and costs no accuracy.
 
@@ -54,18 +59,21 @@ def select(
         unknown, cleared = ~known, np.zeros_like(cleared)
     if not unknown.any():
         raise FirtadError("Every row is a known anomaly, so there is nothing to compare them with. Add the other rows.")
-    wanted = max(settings.calibration, round(ROWS_PER_ALERT / settings.alert_rate))
-    kept = max(1, min(wanted, int(unknown.sum()) // 5))
+    needed = round(ROWS_PER_ALERT / settings.alert_rate)
+    kept = max(1, min(max(CALIBRATION, needed), int(unknown.sum()) // 5))
     others = draw(unknown, kept + settings.unlabelled)
-    training = others[kept:] if len(others) > kept else others
+    crossed = may_cross and kept < needed and len(others) >= FEWEST_COMPARED
+    training = others[kept:] if len(others) > kept and not crossed else others
+    kept = len(others) if crossed else kept
     if comparable is not None:
-        unknown[others[:kept]] = False
+        unknown[others[:kept]] = crossed
         some = draw(unknown & comparable, settings.unlabelled)
         enough = min(len(some), comparable[others[:kept]].sum()) >= FEWEST_COMPARED
         training, comparable = (some, comparable) if enough else (training, None)
     if cases is not None:  # training takes its first rows for a random sample
         training = training[mixed(draws[training]).argsort()]
-    return Selection(draw(known, MOST_LABELLED), draw(cleared, MOST_LABELLED), training, others[:kept], comparable)
+    labelled = draw(known, MOST_LABELLED), draw(cleared, MOST_LABELLED)
+    return Selection(*labelled, training, others[:kept], comparable, crossed)
 
 
 def row_draws(rows: Rows, states: NDArray[Any]) -> Hashes:

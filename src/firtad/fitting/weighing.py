@@ -1,17 +1,15 @@
 """How much each clue counts beside the agent and the forest, by how high held-out cases then rank."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from firtad.features.links import Floats
 from firtad.features.words import Words
 from firtad.fitting.clues import Clues
-from firtad.model.scorer import Scorer, beside_clues
+from firtad.model.joining import bent
 from firtad.tables.schema import Schema
 
 LINK, WORDS, WORDS_ALONE = 1.0, 0.9, 2.8
@@ -20,8 +18,8 @@ FACTORS = {0: 0.3, 0.25: 0.5, 0.5: 1, 1: 1, 2: 1, 4: 0.5}
 EVIDENCE = 0.7
 TOP_SHARE = 0.02
 """Rank within this top share of the rows matters little: hidden anomalies crowd it."""
-KNEE = 0.995
-"""The quantile of the unlabelled rows' likeness."""
+KNEE, BELOW_KNEE, ABOVE_KNEE = 0.995, 0.5, 2.0
+"""Likeness levels off among the surest rows. Stretched beyond this quantile, it keeps them above merely linked ones."""
 
 
 class Advice(NamedTuple):
@@ -33,9 +31,9 @@ class Advice(NamedTuple):
 class Fold(NamedTuple):
     """The likeness, or the score, that some members give to the tested cases and to the unlabelled rows."""
 
-    known: Tensor
-    others: Tensor
-    rows: Tensor  # which of the cases they did not train on
+    known: NDArray[Any]
+    others: NDArray[Any]
+    rows: NDArray[np.bool_]  # which of the cases they did not train on
 
 
 class Trial(NamedTuple):
@@ -52,28 +50,30 @@ def usual_weight(schema: Schema, line: int) -> float:
     return WORDS_ALONE if all(column.role == "text" for column in schema.inputs) else WORDS
 
 
-def add_clues(scorer: Scorer, likeness: Tensor, folds: Mapping[int, Fold], advice: Advice) -> tuple[Tensor, list[Fold]]:
-    """Sets the scorer's weights, and adds the clues to each likeness. A fold's weights come from the other folds."""
+def add_clues(likeness: NDArray[Any], folds: Mapping[int, Fold], advice: Advice) -> tuple[Floats, Floats, list[Fold]]:
+    """The clues' weights, and each likeness with the clues added. A fold's weights come from the other folds."""
     assert advice.clues is not None
-    (_, calibration, held_out, left_out), count = advice.clues, len(likeness)
-    scorer.knee, trials = _knee(likeness), []
+    (_, calibration, held_out, left_out), trials = advice.clues, []
     folds = {at: _stretched(fold) for at, fold in folds.items()}
     for at, (known, others, rows) in folds.items():
         cases, crowd = (
-            np.vstack([known.numpy(), left_out.known]),
-            np.vstack([others.numpy(), left_out.others[at, :, :count]]),
+            np.vstack([known, left_out.known]),
+            np.vstack([others, left_out.others[at]]),
         )
-        trials.append(Trial(cases[:, rows.numpy()], crowd[:, advice.compared]))
+        trials.append(Trial(cases[:, rows], crowd[:, advice.compared]))
     weights, without = clue_weights(trials, advice.usual)
-    scorer.clue_weights = torch.from_numpy(weights).float()[:, None]
 
-    def added(likeness: Tensor, weights: Floats, lines: Floats) -> Tensor:
-        return likeness + torch.from_numpy(weights @ lines[:, : len(likeness)]).float()
+    def added(likeness: NDArray[Any], weights: Floats, lines: Floats) -> Floats:
+        return np.asarray(likeness + weights @ lines, np.float32)
 
-    return added(beside_clues(likeness, scorer.knee), weights, calibration), [
-        Fold(added(known, own, held_out.known), added(others, own, held_out.others[at]), rows)
-        for (at, (known, others, rows)), own in zip(folds.items(), without, strict=True)
-    ]
+    return (
+        weights,
+        added(bent(likeness, bend_for(likeness)), weights, calibration),
+        [
+            Fold(added(known, own, held_out.known), added(others, own, held_out.others[at]), rows)
+            for (at, (known, others, rows)), own in zip(folds.items(), without, strict=True)
+        ],
+    )
 
 
 def clue_weights(trials: Sequence[Trial], usual: Floats) -> tuple[Floats, list[Floats]]:
@@ -83,28 +83,30 @@ def clue_weights(trials: Sequence[Trial], usual: Floats) -> tuple[Floats, list[F
     for clue in np.flatnonzero(usual)[::-1]:
         tried = np.tile(weights, (len(factors), 1))
         tried[:, clue] = usual[clue] * factors
-        merits = EVIDENCE * np.array([_merit(trial, tried) for trial in trials]).reshape(-1, len(factors))
+        scored = ([lines[0] + tried @ lines[1:] for lines in trial] for trial in trials)
+        merits = EVIDENCE * np.array([merit(known, others, TOP_SHARE) for known, others in scored]).reshape(
+            -1, len(factors)
+        )
         weights[clue] *= _expected(factors, prior + merits.sum(0))
-        for own, merit in zip(without, merits, strict=True):
-            own[clue] *= _expected(factors, prior + merits.sum(0) - merit)
+        for own, mine in zip(without, merits, strict=True):
+            own[clue] *= _expected(factors, prior + merits.sum(0) - mine)
     return weights, without
 
 
 def _stretched(fold: Fold) -> Fold:
-    knee = _knee(fold.others)
-    return Fold(beside_clues(fold.known, knee), beside_clues(fold.others, knee), fold.rows)
+    bend = bend_for(fold.others)
+    return Fold(bent(fold.known, bend), bent(fold.others, bend), fold.rows)
 
 
-def _knee(likeness: Tensor) -> Tensor:
-    return (likeness.quantile(KNEE) * 64).round() / 64
+def bend_for(likeness: NDArray[Any]) -> NDArray[np.float32]:
+    return np.array([BELOW_KNEE, np.round(np.quantile(likeness, KNEE) * 64) / 64, ABOVE_KNEE], np.float32)
 
 
-def _merit(trial: Trial, tried: Floats) -> Floats:
-    """For each line of weights, the sum over the cases of minus the log of the share of rows that outrank them."""
-    known, others = (lines[0] + tried @ lines[1:] for lines in trial)
+def merit(known: NDArray[Any], others: NDArray[Any], top_share: float) -> Floats:
+    """For each line of scores, the sum over the cases of minus the log of the share of rows that outrank them."""
     pairs = zip(np.sort(others), known, strict=True)
     below = np.array([line.searchsorted(mine) + line.searchsorted(mine, "right") for line, mine in pairs]) / 2
-    return np.asarray(-np.log(1 - below / others.shape[1] + TOP_SHARE).sum(1))
+    return np.asarray(-np.log(1 - below / others.shape[1] + top_share).sum(1))
 
 
 def _expected(factors: Floats, logs: Floats) -> float:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from firtad.kernels import kernel
+from firtad.kernels.compiling import kernel
 from firtad.memory.events import Amount
 from firtad.memory.store import Run, Store
 from firtad.tables.cells.dates import DAY

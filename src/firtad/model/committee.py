@@ -1,100 +1,155 @@
-"""The trained actors, each on its own GAIN, reduced to what a score needs. Training shares the two functions here."""
+"""The trained actors, each on its own GAIN, reduced to what a score needs."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
 
-import torch
-from torch import Tensor, nn
-from torch.nn.functional import embedding_bag
+import numpy as np
+from numpy.typing import NDArray
 
-from firtad.model.inputs import Inputs, InputShape
+from firtad.kernels.arithmetic import exp, larger, smaller
+from firtad.kernels.compiling import kernel, part
+from firtad.kernels.lanes import LANES, filled, get, item, lines, put
+from firtad.model.encoder import Encoded
+from firtad.model.layers import AT_ONCE, Floats, Layer, Wholes, apply, check, look_up, table_of
 
-LARGEST_EXPONENT = 2.0
-
-
-class Folded(NamedTuple):
-    """Embeddings, gates and the first deep layer as one linear map from terms to [members, hidden + units * d]."""
-
-    dense: Tensor  # [outputs, dense terms]
-    levels: Tensor  # [category levels, outputs]
-    bias: Tensor  # [outputs, 1]
+EXPONENTS = -20.0, 2.0
+"""The limits of a Hadamard product's log."""
 
 
-class CommitteeShape(NamedTuple):
-    members: int
-    dimension: int
-    hidden: int
-    units: int
-    state: int
-    screeners: int  # the members that see every row
+class Plan(NamedTuple):
+    """Each layer reads the lines that the one before wrote. Categories go straight to the first layer's sums."""
 
-    @property
-    def width(self) -> int:
-        """Of each member's first layer."""
-        return self.hidden + self.units * self.dimension
+    reads: Wholes
+    limits: Floats  # [numbers, terms, 2]
+    embedding: Layer
+    deep: Layer
+    products: Layer
+    levels: Floats
+    state: Layer
+    action: Layer
+    marks: tuple[int, int, int, int, int, int]  # where in the room the steps after the terms begin
 
 
-class Committee(nn.Module):
-    low: Tensor
-    high: Tensor
-    dense: Tensor
-    levels: Tensor
-    bias: Tensor
-    state_weight: Tensor
-    state_bias: Tensor
-    action_weight: Tensor
-    action_bias: Tensor
-    open: Tensor  # each unit's gates; with `vectors`, the embeddings, they tell reasons which columns interact
-    vectors: Tensor
+@dataclass(frozen=True)
+class Committee:
+    """Columns are numbers and then categories. Each member embeds a cell as a vector of d values."""
 
-    def __init__(self, reads: InputShape, shape: CommitteeShape) -> None:
-        super().__init__()
-        self.reads, self.shape = reads, shape
-        members, outputs, levels = shape.members, shape.members * shape.width, sum(reads.levels)
-        sizes = {
-            **dict.fromkeys(("low", "high"), (1 + reads.ramps, reads.numbers, 1)),
-            **{"dense": (outputs, reads.dense), "levels": (levels, outputs), "bias": (outputs, 1)},
-            **{"state_weight": (members, shape.state, shape.width), "state_bias": (members, shape.state, 1)},
-            **{"action_weight": (members, 1, shape.state), "action_bias": (members, 1, 1)},
-            "vectors": (members, shape.dimension, reads.dense + levels),
-        }
-        for name, size in sizes.items():
-            self.register_buffer(name, torch.zeros(size))
-        self.register_buffer("open", torch.zeros(members, shape.units, reads.columns, dtype=torch.bool))
+    reads: Wholes  # [numbers]: lines of Encoded.numbers
+    low: Floats  # [numbers, terms]: a term is the number, held between these two
+    high: Floats
+    slopes: Floats  # [numbers, members * d, terms]
+    origins: Floats  # [numbers, members * d]
+    levels: Floats  # [levels, members * d]
+    owners: Wholes  # [levels]: the column of each
+    deep: Floats  # [members, hidden, columns, d]
+    open: NDArray[np.bool_]  # [members, units, columns]
+    bias: Floats  # [members, hidden + units * d]
+    state_weight: Floats  # [members, state, hidden + units * d]
+    state_bias: Floats
+    action_weight: Floats  # [members, state]
+    action_bias: Floats
+    sizes: Floats  # [members, columns]: of each embedding, which tells reasons how much a unit matters
 
-    def forward(self, inputs: Inputs, members: int) -> Tensor:
-        """[members, rows]: the mean action of each of the first actors, before the squash."""
-        shape, outputs = self.shape, members * self.shape.width
-        folded = Folded(self.dense[:outputs], self.levels[:, :outputs].contiguous(), self.bias[:outputs])
-        units = activations(folded, ramps(inputs.numbers, self.low, self.high), inputs.codes, shape.width, shape.hidden)
-        state = torch.baddbmm(self.state_bias[:members], self.state_weight[:members], units).relu_()
-        return torch.baddbmm(self.action_bias[:members], self.action_weight[:members], state)[:, 0]
+    def opinions(self, encoded: Encoded) -> Floats:
+        """[members, rows]: the mean action of each actor, before the squash."""
+        plan, members = self._plan, len(self.bias)
+        out, room = lines(members, len(encoded.numbers) * LANES), lines(plan.marks[-1] + members + AT_ONCE, LANES)
+        _opine(plan, encoded.numbers, encoded.agent_codes, room, out)
+        return out
+
+    def first_layer(self) -> Floats:
+        """[members, hidden + units * d, columns, d]. A product of vectors exp(embedding / 2) is a sum in log space."""
+        members, _, columns, d = self.deep.shape
+        exponents = self.open[:, :, None, :, None] * np.eye(d, dtype=np.float32)[:, None] / 2
+        return np.concatenate([self.deep, exponents.reshape(members, self.open.shape[1] * d, columns, d)], 1)
+
+    def level_sums(self) -> Floats:
+        """[levels, members, hidden + units * d]: what each level adds to the first layer."""
+        layer = self.first_layer().transpose(2, 0, 3, 1)
+        vectors = self.levels.reshape(len(self.levels), *layer.shape[1:3], 1)
+        return np.asarray(sum(vectors[:, :, at] * layer[self.owners, :, at] for at in range(layer.shape[2])))
 
     def interactions(self) -> list[tuple[list[int], float]]:
         """Each unit's open columns, with the size of their embeddings times the weight that the state gives it."""
-        shape, owners = self.shape, self.reads.owners().to(self.open.device)
-        sizes = self.vectors.new_zeros(shape.members, self.reads.columns)
-        sizes = sizes.index_add(1, owners, self.vectors.square().sum(1)).sqrt()[:, None] * self.open
-        onward = self.state_weight[..., shape.hidden :].square().sum(1)
-        strengths = onward.view(shape.members, shape.units, shape.dimension).sum(2).sqrt() * sizes.sum(2)
-        return [
-            (unit.nonzero()[:, 0].tolist(), float(strength))
-            for unit, strength in zip(self.open.flatten(0, 1), strengths.flatten(), strict=True)
-        ]
+        (members, hidden, columns, d), units = self.deep.shape, self.open.shape[1]
+        onward = np.square(self.state_weight[..., hidden:]).sum(1).reshape(members, units, d).sum(2)
+        strengths = np.sqrt(onward) * (self.sizes[:, None] * self.open).sum(2)
+        pairs = zip(self.open.reshape(-1, columns), strengths.ravel().tolist(), strict=True)
+        return [(np.flatnonzero(unit).tolist(), strength) for unit, strength in pairs]
+
+    def check(self, reads: list[int], levels: list[int]) -> None:
+        """Against what the encoder gives."""
+        (members, hidden, columns, d), state = self.deep.shape, self.state_bias.shape[1]
+        check([self.reads.tolist() == reads, columns == len(reads) + len(levels), self.levels.shape[0] == sum(levels)])
+        check([self.slopes.shape == (len(reads), members * d, self.low.shape[1]), len(self.low) == len(reads)])
+        check([self.bias.shape == (members, hidden + self.open.shape[1] * d), self.sizes.shape == (members, columns)])
+        check([self.state_weight.shape == (members, state, self.bias.shape[1]), self._plan.limits.ndim == 3])
+        check(self.action_weight.shape == (members, state))
+
+    @cached_property
+    def _plan(self) -> Plan:
+        (members, hidden, _, d), (numbers, terms), width = self.deep.shape, self.low.shape, self.bias.shape[1]
+        cells = np.arange(numbers * members * d).reshape(numbers, members, d).swapaxes(0, 1)
+        layer = self.first_layer()[:, :, :numbers]
+        flat = (members, numbers * d)
+        deep = Layer.of(cells.reshape(flat), layer[:, :hidden].reshape(members, hidden, flat[1]), self.bias[:, :hidden])
+        gated = self.open[..., :numbers].any(1)  # few columns reach the products
+        chosen = np.argsort(~gated, kind="stable")[:, : gated.sum(1).max(), None]
+        sources, weights = np.take_along_axis(cells, chosen, 1), np.take_along_axis(layer, chosen[:, None], 2)
+        flat = (members, chosen.shape[1] * d)
+        weights = weights[:, hidden:].reshape(members, width - hidden, flat[1])
+        products = Layer.of(sources.reshape(flat), weights, self.bias[:, hidden:])
+        order = np.arange(members * width).reshape(members, width)
+        order = np.r_[order[:, :hidden].ravel(), order[:, hidden:].ravel()]  # all deep units, then all products
+        levels = table_of(self.level_sums().reshape(len(self.levels), members * width)[:, order])
+        states = np.arange(self.state_bias.size).reshape(members, -1)
+        sizes = (
+            numbers * terms,
+            cells.size,
+            members * hidden,
+            members * (width - hidden),
+            len(levels) * LANES,
+            states.size,
+        )
+        return Plan(
+            self.reads.astype(np.int32),
+            np.stack([self.low, self.high], 2, dtype=np.float32),
+            Layer.of(np.arange(numbers * terms).reshape(numbers, terms), self.slopes, self.origins),
+            deep,
+            products,
+            levels,
+            Layer.of(order.argsort().reshape(members, width), self.state_weight, self.state_bias),
+            Layer.of(states, self.action_weight[:, None], self.action_bias[:, None]),
+            tuple(np.cumsum(sizes).tolist()),
+        )
 
 
-def ramps(numbers: Tensor, low: Tensor, high: Tensor) -> Tensor:
-    """[dense terms, rows]: each number held between each pair of its limits."""
-    if not len(numbers):  # ONNX cannot flatten an empty tensor
-        return numbers
-    return torch.maximum(numbers, low).clamp_max_(high).flatten(0, 1)  # one clamp is not vectorised
+@part
+def product(exponent: Any) -> Any:
+    return exp(smaller(larger(exponent, EXPONENTS[0]), EXPONENTS[1])) - 1.0
 
 
-def activations(
-    folded: Folded, terms: Tensor, codes: Tensor, width: int, hidden: int, shares: Tensor | None = None
-) -> Tensor:
-    """[members, width, rows]: the deep units, then the Hadamard products. `shares` scales categories for dropout."""
-    sums = torch.addmm(folded.bias, folded.dense, terms)
-    if len(codes):
-        sums += embedding_bag(codes.T, folded.levels, mode="sum", per_sample_weights=shares).T
-    deep, exponents = torch.split(sums.view(len(sums) // width, width, -1), [hidden, width - hidden], 1)
-    return torch.cat([deep.relu(), exponents.clamp(-20.0, LARGEST_EXPONENT).exp() - 1], 1)
+@kernel
+def _opine(plan: Plan, numbers: Floats, codes: Wholes, room: Floats, out: Floats) -> None:
+    (tiles, width, _), (columns, terms, _) = numbers.shape, plan.limits.shape
+    cells, deep, products, levels, states, actions = plan.marks
+    for tile in range(tiles):
+        for column in range(columns):
+            x = get(numbers, tile * width + item(plan.reads, column))
+            for term in range(column * terms, (column + 1) * terms):
+                put(room, term, smaller(larger(x, item(plan.limits, 2 * term)), item(plan.limits, 2 * term + 1)))
+        apply(plan.embedding, room, tile * 0, room, cells)
+        apply(plan.deep, room, cells, room, deep)
+        apply(plan.products, room, cells, room, products)
+        if len(codes):
+            look_up(plan.levels, codes, tile, room, levels)
+        for line in range(deep, levels):
+            total = get(room, line) + (get(room, line - deep + levels) if len(codes) else filled(0.0))
+            put(room, line, larger(total, 0.0) if line < products else product(total))
+        apply(plan.state, room, deep, room, states)
+        for line in range(states, actions):
+            put(room, line, larger(get(room, line), 0.0))
+        apply(plan.action, room, states, room, actions)
+        for member in range(len(out)):
+            put(out, member * tiles + tile, get(room, actions + member))

@@ -1,4 +1,4 @@
-"""The first line of a model file, which can be checked without waiting for PyTorch."""
+"""The first line of a model file, which can be checked without waiting for the scorer."""
 
 import re
 from pathlib import Path

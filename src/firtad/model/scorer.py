@@ -1,102 +1,76 @@
-"""The one scoring path: typed rows in, scores out. Training, the server, Spark and the ONNX export all run this."""
+"""The one scoring path: typed rows in, scores out. Every row is encoded, and then put to every agent and tree."""
 
-import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import dataclass
 from itertools import chain, combinations
 from typing import NamedTuple
 
-import torch
-from torch import Tensor, nn
+import numpy as np
+from numpy.typing import NDArray
 
+from firtad.features.rows import Deferred, Rows
+from firtad.kernels.compiling import kernel
+from firtad.kernels.lanes import BYTES, filled, get, put
+from firtad.kernels.threads import shared_out
 from firtad.model.committee import Committee
-from firtad.model.encoder import Encoded, Encoder
+from firtad.model.encoder import EXCESS, NOVELTY, Encoded, Encoder
 from firtad.model.forest import Forest
-from firtad.model.tail import Tail
-from firtad.model.threads import plain_torch
+from firtad.model.joining import Scales, bent, join, likeness
+from firtad.model.layers import Floats, Wholes, check
+from firtad.model.ranks import BLOCK
+from firtad.model.tail import SHARES
 
-VOTE_FLOOR = 0.02
-"""Added to the forest's vote before its log is taken."""
-EXCESS_SLOPE = 2.5
-"""A number 100 times beyond its range counts like a tail probability of 100 ** -2.5."""
-FADE = 12.0
-"""Holds the excess down until a number is e times beyond its range, which ordinary new rows can be."""
-NOVELTY_IN_REFERRAL = 0.15
-REFERRAL_RAMP = 0.1
-BELOW_KNEE, ABOVE_KNEE = 0.5, 2.0
-NOVELTY_BESIDE_CLUES = 0.2
-"""History and text give a row many more ways to be strange, and a log drifts. So each of them means less."""
-
-Consult = Callable[[Tensor | slice], tuple[Tensor, Tensor]]
-"""From a choice of rows to the whole committee's opinion of them and the forest's vote."""
+CHUNK_CELLS, CHUNK_STEP, MOST_STEPS = 2**19, BLOCK * BYTES, 5
+"""A chunk's lines stay in cache, and its rows fill whole blocks of the forest's sweep."""
 
 
 class Scores(NamedTuple):
-    score: Tensor  # about log10 of how rare the row's evidence is among unlabelled rows
-    novelty: Tensor  # the same for its label-free evidence alone
-    unusual: Tensor  # whether novelty is the larger part of the score
+    score: Floats  # about log10 of how rare the row's evidence is among unlabelled rows
+    novelty: Floats  # the same for its label-free evidence alone
+    unusual: NDArray[np.bool_]  # whether novelty is the larger part of the score
 
 
-class Scorer(nn.Module):
-    """The agent judges every row, and refers those that it suspects to the forest for a second opinion."""
+@dataclass(frozen=True)
+class Judges:
+    """Everything that has an opinion of a row."""
 
-    blend: Tensor  # the weights of the agent and the forest in `likeness`, and of the agent in `suspicion`
-    referral: Tensor  # the suspicion above which the forest is asked
-    novelty_weight: Tensor  # as a log
-    clue_weights: Tensor
-    knee: Tensor  # see `beside_clues`
+    encoder: Encoder
+    committee: Committee | None = None
+    forest: Forest | None = None
 
-    def __init__(
-        self,
-        encoder: Encoder,
-        committee: Committee | None,
-        forest: Forest | None,
-        *,
-        out_of_range: bool,
-        clues: Sequence[int] = (),
-    ) -> None:
-        """`clues` are lines of numbers that are added to the likeness. The other parts see them as 0."""
-        super().__init__()
-        self.encoder, self.committee, self.forest, self.out_of_range = encoder, committee, forest, out_of_range
-        self.likeness_tail, self.novelty_tail = Tail(), Tail()
-        self.register_buffer("blend", torch.zeros(3))
-        self.register_buffer("referral", torch.tensor(0.0))
-        self.register_buffer("novelty_weight", torch.tensor(0.0))
-        self.clues = list(clues)
-        self.register_buffer("clue_weights", torch.zeros(len(clues), 1), persistent=bool(clues))
-        self.register_buffer("knee", torch.tensor(0.0), persistent=bool(clues))
+    def ask(self, rows: Rows) -> tuple[Encoded, Floats, Floats]:
+        """The rows, each agent's opinion and each grove's sum."""
+        encoded = self.encoder.encode(rows)
+        nobody = np.empty((0, encoded.codes.shape[1]), np.float32)
+        opinions = self.committee.opinions(encoded) if self.committee else nobody
+        return encoded, opinions, self.forest.sums(encoded) if self.forest else nobody
 
-    def forward(self, numbers: Tensor, codes: Tensor) -> Scores:
-        """`numbers` (float32) and `codes` (int32) are those of Rows."""
-        told = None
-        if self.clues:
-            told, numbers = (numbers[self.clues] * self.clue_weights).sum(0), numbers.clone()
-            numbers[self.clues] = 0
-        encoded, committee = self.encoder.forward(numbers, codes), self.committee
-        if committee is None:
-            novelty = self.novelty(encoded, _beyond(encoded)) / math.log(10)
-            return Scores(novelty, novelty, torch.ones_like(novelty, dtype=torch.bool))
-        inputs, shape = self.encoder.for_agent(numbers, codes, encoded), committee.shape
-        first = committee.forward(inputs, shape.screeners).mean(0)
+    def in_chunks(self, compute: Callable[[Rows], Floats], rows: Rows | Deferred) -> Floats:
+        """`compute` gives [lines, rows], and may pad the rows."""
+        cells = self.encoder.width + len(self.encoder.all_levels)
+        size = CHUNK_STEP * min(MOST_STEPS, max(1, CHUNK_CELLS // CHUNK_STEP // cells))
+        if len(rows) <= size:
+            return compute(rows[:])[:, : len(rows)]
+        parts = shared_out(lambda start: compute(rows[start : start + size]), range(0, len(rows), size))
+        return np.hstack(parts)[:, : len(rows)]
 
-        def consult(at: Tensor | slice) -> tuple[Tensor, Tensor]:
-            opinion = first[at]
-            if shape.screeners < shape.members:
-                opinion = committee.forward(inputs if isinstance(at, slice) else inputs.take(at), shape.members).mean(0)
-            return opinion, self.votes(numbers[:, at], codes[:, at]).double().mean(0).float()
 
-        likeness = self.likeness(first, encoded, consult)
-        return self.join(likeness if told is None else beside_clues(likeness, self.knee) + told, encoded)
+@dataclass(frozen=True)
+class Scorer:
+    judges: Judges
+    scales: Scales
+    clues: Wholes  # lines of numbers that are added to the likeness, and that the judges do not see
+    clue_weights: Floats
 
-    @property
-    def device(self) -> torch.device:
-        return self.blend.device
+    def scores(self, rows: Rows | Deferred) -> Scores:
+        score, novelty, lead = self.judges.in_chunks(self._chunk, rows)
+        return Scores(score, novelty, lead > 0)
 
-    @plain_torch()
     def interactions(self) -> list[tuple[tuple[int, ...], float]]:
         """The features that GAIN's units combine, strongest first, each with how far its units move the state."""
-        features, strengths = self.encoder.shape.features, defaultdict[tuple[int, ...], float](float)
-        for columns, strength in self.committee.interactions() if self.committee else ():
+        features, strengths = self.judges.encoder.agent_features, defaultdict[tuple[int, ...], float](float)
+        for columns, strength in self.judges.committee.interactions() if self.judges.committee else ():
             combined = tuple(sorted({feature for column in columns if (feature := features[column]) is not None}))
             if len(combined) > 1:
                 strengths[combined] += strength
@@ -107,62 +81,43 @@ class Scorer(nn.Module):
         parts = (combinations(unit, size) for unit, _ in self.interactions() for size in (2, 3))
         return list(dict.fromkeys(chain.from_iterable(parts)))
 
-    def votes(self, numbers: Tensor, codes: Tensor) -> Tensor:
-        """[trees, rows]. Encoded in double precision, so that no rounding, in any batch or runtime, turns a split."""
-        assert self.forest is not None
-        return self.forest.forward(self.encoder.for_forest(self.encoder.forward(numbers.double(), codes)))
+    def check(self, numbers: int, categories: int) -> None:
+        """Raises ValueError unless every array has the shape, and every index the range, that the kernels assume."""
+        encoder, committee, forest = self.judges.encoder, self.judges.committee, self.judges.forest
+        encoder.check(numbers, categories)
+        if committee:
+            committee.check(encoder.agent_lines, encoder.agent_levels)
+        if forest:
+            forest.check(encoder.width, len(encoder.all_levels))
+        check([part.shape for part in self.scales] == [(3,), (3,), (len(SHARES), 2), (len(SHARES), 2), (3,)])
+        check([self.clues.shape == self.clue_weights.shape, np.isin(self.clues, range(numbers)).all()])
 
-    def suspicion(self, opinion: Tensor, encoded: Encoded) -> Tensor:
-        return self.blend[2] * opinion + NOVELTY_IN_REFERRAL * encoded.novelty
-
-    def likeness(self, first: Tensor, encoded: Encoded, consult: Consult) -> Tensor:
-        """How like the known anomalies a row is. `first` is the screening members' opinion."""
-        if self.forest is None:
-            return self.blend[0] * first
-
-        def advised(at: Tensor | slice) -> Tensor:
-            opinion, vote = consult(at)
-            return self.blend[0] * opinion + self.blend[1] * evidence(vote)
-
-        # The second opinion fades in, so that the score has no step.
-        heard = ((self.suspicion(first, encoded) - self.referral) / REFERRAL_RAMP).clamp(0, 1)
-        if torch.compiler.is_exporting():  # a graph refers every row, and gives the needless answers no weight
-            second = advised(slice(None))
-        else:
-            second, at = torch.zeros_like(first), heard.nonzero()[:, 0]
-            if len(at):
-                second[at] = advised(at)
-        return self.blend[0] * first * (1 - heard) + second * heard
-
-    def novelty(self, encoded: Encoded, beyond: Tensor) -> Tensor:
-        return torch.maximum(self.novelty_tail.forward(encoded.novelty), beyond)
-
-    def join(self, likeness: Tensor, encoded: Encoded) -> Scores:
-        """log(1 / p_likeness + w / p_novelty), except that a value far beyond its range needs no weight."""
-        like, beyond = self.likeness_tail.forward(likeness), _beyond(encoded)
-        novelty = self.novelty(encoded, beyond)
-        strange = novelty + self.novelty_weight
-        if self.out_of_range:
-            strange = torch.maximum(strange, beyond)
-        if self.clues:
-            strange = strange + math.log(NOVELTY_BESIDE_CLUES)
-        return Scores(log_of_sum(like, strange) / math.log(10), novelty / math.log(10), strange > like)
+    def _chunk(self, rows: Rows) -> Floats:
+        (encoded, opinions, sums), forest = self.judges.ask(rows), self.judges.forest
+        out = np.zeros((3, opinions.shape[1]), np.float32)
+        for line, weight in zip(self.clues, self.clue_weights, strict=True):
+            out[0, : len(rows)] += weight * rows.numbers[line]
+        _finish(self.scales, encoded.numbers, opinions, sums, forest.units if forest else _NO_UNITS, out)
+        return out
 
 
-def beside_clues(likeness: Tensor, knee: Tensor) -> Tensor:
-    """Likeness levels off among the surest rows. Stretched beyond the knee, it keeps them above merely linked ones."""
-    return BELOW_KNEE * likeness + ABOVE_KNEE * (likeness - knee).relu()
+_NO_UNITS = np.zeros((0, 3), np.float32)
 
 
-def log_of_sum(first: Tensor, second: Tensor) -> Tensor:
-    """log(exp(first) + exp(second)), in operations that ONNX has."""
-    return torch.maximum(first, second) + (1 + (-(first - second).abs()).exp()).log()
-
-
-def evidence(vote: Tensor) -> Tensor:
-    return (1 + vote / VOTE_FLOOR).log()
-
-
-def _beyond(encoded: Encoded) -> Tensor:
-    """Rises with the excess, from far below every other term for a row within its range."""
-    return EXCESS_SLOPE * encoded.excess - FADE * (1 - encoded.excess).clamp(0, 1)
+@kernel
+def _finish(scales: Scales, numbers: Floats, opinions: Floats, sums: Floats, units: Floats, out: Floats) -> None:
+    """`out` comes with what the clues say."""
+    tiles, width, _ = numbers.shape
+    for tile in range(tiles):
+        opinion = vote = margin = filled(0.0)
+        for member in range(len(opinions)):
+            opinion = opinion + get(opinions, member * tiles + tile) * (1 / len(opinions))
+        for grove in range(len(sums)):
+            total = get(sums, grove * tiles + tile)
+            vote, margin = vote + total * units[grove, 0], margin + (total - units[grove, 2]) * units[grove, 1]
+        like = bent(likeness(opinion, vote, margin, scales.blend), scales.bend) + get(out, tile)
+        last = (tile + 1) * width
+        score, novelty, lead = join(like, get(numbers, last + NOVELTY), get(numbers, last + EXCESS), scales)
+        put(out, tile, score)
+        put(out, tiles + tile, novelty)
+        put(out, 2 * tiles + tile, lead)

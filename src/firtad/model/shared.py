@@ -1,39 +1,33 @@
 """Two readings of the known cases in one score: the value that they all hold marks anomalies, or it does not."""
 
-import math
-from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
-import torch
-from torch import Tensor, nn
+import numpy as np
 
-from firtad.features.rows import MISSING
-from firtad.model.scorer import Scorer, Scores, log_of_sum
+from firtad.features.rows import Deferred, Rows
+from firtad.model.joining import TO_DECIMAL, log_of_sum
+from firtad.model.scorer import Scorer, Scores
 
 
-class Shared(nn.Module):
-    """Each scorer gives log10 of 1 / p. The log of their sum gives each about half of any list."""
+@dataclass(frozen=True)
+class Shared:
+    seeing: Scorer
+    blind: Scorer
 
-    hidden: Tensor
-
-    def __init__(self, seeing: Scorer, blind: Scorer, lines: Sequence[int]) -> None:
-        """`blind` was fitted with these lines of Rows blank."""
-        super().__init__()
-        self.seeing, self.blind, self.lines = seeing, blind, list(lines)
-        count = seeing.encoder.shape.numbers + len(seeing.encoder.shape.levels)
-        hidden = torch.tensor([[at in lines] for at in range(count)], device=seeing.device)
-        self.register_buffer("hidden", hidden, persistent=False)
-
-    def forward(self, numbers: Tensor, codes: Tensor) -> Scores:
-        split = self.seeing.encoder.shape.numbers
-        blank = torch.where(self.hidden[:split], 0, numbers), torch.where(self.hidden[split:], MISSING, codes)
-        seeing, blind = self.seeing.forward(numbers, codes), self.blind.forward(*blank)
-        score = log_of_sum(seeing.score * math.log(10), blind.score * math.log(10)) / math.log(10)
-        leads = seeing.score >= blind.score
-        return Scores(score, seeing.novelty, (leads & seeing.unusual) | (~leads & blind.unusual))
-
-    @property
-    def device(self) -> torch.device:
-        return self.seeing.device
+    def scores(self, rows: Rows | Deferred) -> Scores:
+        seeing, blind = self.seeing.scores(rows), self.blind.scores(rows)
+        unusual = np.where(seeing.score >= blind.score, seeing.unusual, blind.unusual)
+        return Scores(together(seeing.score, blind.score), seeing.novelty, unusual)
 
     def groups(self) -> list[tuple[int, ...]]:
         return list(dict.fromkeys([*self.seeing.groups(), *self.blind.groups()]))
+
+
+def together(first: Any, second: Any) -> Any:
+    """Each score is log10 of 1 / p. The log of their sum gives each about half of any list."""
+    return log_of_sum(first * (1 / TO_DECIMAL), second * (1 / TO_DECIMAL)) * TO_DECIMAL
+
+
+def readings(scorer: Scorer | Shared) -> list[Scorer]:
+    return [scorer.seeing, scorer.blind] if isinstance(scorer, Shared) else [scorer]

@@ -3,31 +3,31 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import safetensors.numpy
-import torch
 from numpy.typing import NDArray
 
 from firtad.errors import FirtadError
 from firtad.memory.stream import Memory
-from firtad.model.committee import Committee, CommitteeShape
-from firtad.model.encoder import Encoder, EncoderShape
+from firtad.model.committee import Committee
+from firtad.model.encoder import Encoder
 from firtad.model.fitted import Model, raw_scores
-from firtad.model.forest import Forest, ForestShape
+from firtad.model.forest import Forest
 from firtad.model.heading import HEADING, HEADING_BYTES, is_model
-from firtad.model.scorer import Scorer
-from firtad.model.shared import Shared
-from firtad.model.threads import plain_torch
+from firtad.model.joining import Scales
+from firtad.model.scorer import Judges, Scorer
+from firtad.model.shared import Shared, readings
 from firtad.summaries.summary import Summary
 from firtad.tables.files.atomic import atomic_path, check_replaceable
 from firtad.tables.schema import Schema
 
 FORMAT = 2
+_JUDGES: dict[str, Any] = {"encoder": Encoder, "committee": Committee, "forest": Forest}
 
 
 def save_model(model: Model, path: str | Path, made_from: Iterable[Path] = ()) -> None:
@@ -46,14 +46,10 @@ def load_model(path: str | Path) -> Model:
 
 
 def to_bytes(model: Model) -> bytes:
-    scorer = model.scorer
-    description = {
-        "schema": model.schema.to_json(),
-        "scorers": [*map(_described, (scorer.seeing, scorer.blind) if isinstance(scorer, Shared) else [scorer])],
-        "blind_to": scorer.lines if isinstance(scorer, Shared) else [],
-        **{name: getattr(model, name) for name in ("preset", "alert_rate", "notes", "holds_rows")},
-    }
-    arrays = {f"scorer.{name}": tensor.cpu().numpy() for name, tensor in scorer.state_dict().items()}
+    scorers = [*map(_flattened, readings(model.scorer))]
+    description = {"schema": model.schema.to_json(), "scorers": len(scorers)}
+    description |= {name: getattr(model, name) for name in ("preset", "alert_rate", "notes", "holds_rows")}
+    arrays = {f"scorer{at}.{name}": array for at, scorer in enumerate(scorers) for name, array in scorer.items()}
     arrays |= {f"summary.{name}": array for name, array in model.summary.to_arrays().items()}
     arrays |= {f"memory.{name}": array for name, array in model.schema.memory.to_arrays().items()}
     arrays["calibration"] = model.calibration
@@ -73,42 +69,44 @@ def from_bytes(content: bytes, name: str = "The model") -> Model:
         raise FirtadError(damaged)
     try:
         return _assemble(int(heading[1]), safetensors.numpy.load(body))
-    except (LookupError, TypeError, ValueError, RuntimeError, safetensors.SafetensorError) as error:
+    except (LookupError, TypeError, ValueError, RecursionError, safetensors.SafetensorError) as error:
         raise FirtadError(damaged) from error
 
 
-def _described(scorer: Scorer) -> dict[str, Any]:
-    parts = {"encoder": scorer.encoder, "committee": scorer.committee, "forest": scorer.forest}
-    shapes = {name: part and part.shape._asdict() for name, part in parts.items()}
-    return shapes | {"out_of_range": scorer.out_of_range, "clues": scorer.clues}
+def _flattened(scorer: Scorer) -> dict[str, NDArray[Any]]:
+    parts = {"scales": scorer.scales._asdict(), "clues": {"lines": scorer.clues, "weights": scorer.clue_weights}}
+    for name in _JUDGES:
+        if judge := getattr(scorer.judges, name):
+            parts[name] = {field.name: getattr(judge, field.name) for field in fields(judge)}
+    return {f"{name}.{field}": array for name, part in parts.items() for field, array in part.items()}
 
 
-@plain_torch()
 def _assemble(version: int, arrays: dict[str, NDArray[Any]]) -> Model:
     saved = json.loads(arrays["description"].tobytes())
     if version == 1:
-        from firtad.model import format_1  # it searches the file's rows, which needs SciPy
+        from firtad.model import format_1
 
         saved, arrays = format_1.upgraded(saved, arrays)
-    schema, (first, *second) = Schema.from_json(saved["schema"]), map(_empty_scorer, saved["scorers"])
-    remembered = {name.removeprefix("memory."): array for name, array in arrays.items() if name.startswith("memory.")}
-    schema = replace(schema, memory=Memory.from_arrays(remembered))
-    scorer = Shared(first, second[0], saved["blind_to"]) if second else first
-    scorer.load_state_dict({name: torch.tensor(arrays[f"scorer.{name}"]) for name in scorer.state_dict()})
+    schema = replace(Schema.from_json(saved["schema"]), memory=Memory.from_arrays(_under("memory", arrays)))
+    scorers = [_scorer(_under(f"scorer{at}", arrays), schema) for at in range(saved["scorers"])]
+    scorer = scorers[0] if len(scorers) == 1 else Shared(*scorers)
     if version == 1:
         summary = format_1.summary(schema, arrays, scorer.groups(), partial(raw_scores, scorer))
     else:
-        summary = Summary.from_arrays({name.removeprefix("summary."): array for name, array in arrays.items()})
+        summary = Summary.from_arrays(_under("summary", arrays))
     rest = saved["alert_rate"], summary, tuple(saved["notes"]), saved["holds_rows"]
     return Model(schema, saved["preset"], scorer, arrays["calibration"], *rest)
 
 
-def _empty_scorer(saved: dict[str, Any]) -> Scorer:
-    encoder = Encoder(EncoderShape(**saved["encoder"]))
-    return Scorer(
-        encoder,
-        saved["committee"] and Committee(encoder.shape.agent_reads, CommitteeShape(**saved["committee"])),
-        saved["forest"] and Forest(ForestShape(**saved["forest"])),
-        out_of_range=saved["out_of_range"],
-        clues=saved.get("clues", ()),
-    )
+def _scorer(arrays: dict[str, NDArray[Any]], schema: Schema) -> Scorer:
+    arrays = {
+        name: np.require(array, requirements=["C", "W", "A"]) for name, array in arrays.items()
+    }  # as kernels are typed
+    judges = Judges(**{name: kind(**part) for name, kind in _JUDGES.items() if (part := _under(name, arrays))})
+    scorer = Scorer(judges, Scales(**_under("scales", arrays)), arrays["clues.lines"], arrays["clues.weights"])
+    scorer.check(len(schema.numbers), len(schema.categories))
+    return scorer
+
+
+def _under(part: str, arrays: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    return {name.removeprefix(f"{part}."): array for name, array in arrays.items() if name.startswith(f"{part}.")}

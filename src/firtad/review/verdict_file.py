@@ -15,7 +15,7 @@ from firtad.tables.columns.ids import exact_key, id_keys
 from firtad.tables.columns.naming import VERDICT, names_in_list
 from firtad.tables.files.formats import format_of
 from firtad.tables.files.writing import write_table
-from firtad.tables.files.xlsx_reading import sheets_of
+from firtad.tables.reading import sheets_of
 from firtad.triage.verdicts import WORDS, id_column, verdict_tables
 
 LOCK_SECONDS = 3.0

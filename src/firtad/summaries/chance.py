@@ -1,9 +1,10 @@
 """Whether chance explains a count."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaln
+from numpy.typing import NDArray
 
 
 def log_p(hits: Any, cases: Any, others_hit: Any, others: Any) -> Any:
@@ -21,4 +22,10 @@ def log_p(hits: Any, cases: Any, others_hit: Any, others: Any) -> Any:
 
 
 def _log_choose(total: Any, chosen: Any) -> Any:
-    return gammaln(total + 1) - gammaln(chosen + 1) - gammaln(total - chosen + 1)
+    logs = _log_factorials(int(np.max(total, initial=0)).bit_length())
+    return logs[total] - logs[chosen] - logs[total - chosen]
+
+
+@cache
+def _log_factorials(bits: int) -> NDArray[np.float64]:
+    return np.cumsum(np.log(np.arange(2**bits).clip(1)))

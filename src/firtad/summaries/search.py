@@ -75,11 +75,20 @@ class Search(Population):
 
     def among(self, group: tuple[int, ...]) -> list[Pattern]:
         if group not in self._groups:
-            conditions = [condition for feature in dict.fromkeys(group) for condition in self.frequent(feature)]
-            choices = ([at for at, c in enumerate(conditions) if c.feature == feature] for feature in group)
-            picks = np.array(np.meshgrid(*choices, indexing="ij"), np.intp).reshape(len(group), -1).T
-            self._groups[group] = self.shared(conditions, picks[(np.diff(picks) > 0).all(1)]).patterns()
+            self._groups[group] = self.within([group]).patterns()
         return self._groups[group]
+
+    def within(self, groups: Sequence[tuple[int, ...]]) -> Found:
+        """The shared patterns with one condition on each feature of a group. The groups are of one size."""
+        conditions, places = list[Condition](), {}
+        for feature in dict.fromkeys(feature for group in groups for feature in group):
+            places[feature] = len(conditions) + np.arange(len(self.frequent(feature)))
+            conditions += self.frequent(feature)
+        picks: NDArray[np.intp] = np.hstack(
+            [np.reshape(np.meshgrid(*map(places.get, group), indexing="ij"), (len(group), -1)) for group in groups]
+        ).T
+        owners = np.array([condition.feature for condition in conditions], int)[picks]
+        return self.shared(conditions, picks[((np.diff(picks) > 0) | (np.diff(owners) != 0)).all(1)])
 
     def clashes(self, row: Rows, feature: int, partners: Sequence[int]) -> list[Pattern]:
         own, *others = ([c for c in self.conditions(at) if c.holds(row)[0]] for at in (feature, *partners))

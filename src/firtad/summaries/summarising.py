@@ -37,7 +37,8 @@ def summarise(schema: Schema, sample: Rows, known: Rows, groups: Sequence[tuple[
     telling = [*(pattern.features[0] for pattern in singles), *(at for group in groups for at in group), *features]
     first = list(dict.fromkeys(telling))
     shared = [*singles, *search.shared(*_pairs(first, search.frequent, apart=False)).patterns(SHARED_KEPT)]
-    shared += [pattern for group in groups for pattern in search.among(group)[:SHARED_KEPT]]
+    for size in {*map(len, groups)}:
+        shared += search.within([group for group in groups if len(group) == size]).patterns(SHARED_KEPT)
     clashing = search.clashing(*_pairs(first, search.common, apart=True)).patterns(CLASHES_KEPT)
     reference = _reference(schema, sample, typical, search.origins, score)
     return Summary(len(sample), len(known), typical, reference, distributions, _as_saved(shared), _as_saved(clashing))

@@ -13,9 +13,7 @@ from firtad.tables.files.delimited import read_delimited
 from firtad.tables.files.formats import format_of
 from firtad.tables.files.jsonlines import read_json_lines
 from firtad.tables.files.limits import RunningSize
-from firtad.tables.files.parquet import read_parquet
 from firtad.tables.files.textfile import open_text
-from firtad.tables.files.xlsx_reading import read_workbook
 
 
 @dataclass(frozen=True)
@@ -32,6 +30,15 @@ def read_table(path: str | Path, *, encoding: str | None = None, sheet: str | No
 def read_batches(path: str | Path, *, encoding: str | None = None, sheet: str | None = None) -> Iterator[Table]:
     """The rows in order, in at least one batch, all with the same columns and types. Each note comes once."""
     return _batches(Path(path), encoding, sheet, whole=False)
+
+
+def sheets_of(path: Path) -> list[str | None]:
+    """The names to read a file's tables by: None, unless it is a workbook of several sheets."""
+    if format_of(path) != "xlsx":
+        return [None]
+    from firtad.tables.files.xlsx_reading import sheet_names
+
+    return sheet_names(path)
 
 
 def _batches(path: Path, encoding: str | None, sheet: str | None, *, whole: bool) -> Iterator[Table]:
@@ -62,8 +69,12 @@ def _frames(
     if not path.stat().st_size:
         raise EmptyTable(f"{path} is empty. Export the table again.")
     if kind == "parquet":
+        from firtad.tables.files.parquet import read_parquet  # each format imports its library when it is met
+
         yield from read_parquet(path, whole=whole)
     elif kind == "xlsx":
+        from firtad.tables.files.xlsx_reading import read_workbook
+
         yield read_workbook(path, sheet, notes)
     elif kind == "jsonl":
         yield from read_json_lines(path, encoding, notes)

@@ -16,7 +16,7 @@ from firtad.features.clues import Clue
 from firtad.features.number import NumberFeature
 from firtad.features.reader import Reader
 from firtad.features.recalling import Recalling
-from firtad.features.rows import Rows
+from firtad.features.rows import Deferred, Rows
 from firtad.memory.events import Events
 from firtad.memory.spool import Lines, recalled
 from firtad.memory.stream import MOST_VALUES, Memory, Stream
@@ -84,6 +84,11 @@ class Schema:
             return self.recall(rows, forms, self.stream()) if self.recalling.lines else rows
         rows.numbers[self.recalling.lines] = history
         return rows
+
+    def for_scoring(self, frame: Any) -> Rows | Deferred:
+        """What `rows` gives, for a caller that takes only slices of it."""
+        source = as_frame(frame)
+        return self._reader.defer(source, self._positions(source)) or self.rows(source)
 
     def read(self, frame: Any, strays: Strays | None = None, *, clues: bool = True) -> tuple[Rows, Forms]:
         """Rows with no history yet, and the columns in the forms that gave them."""

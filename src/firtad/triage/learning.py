@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,6 @@ from firtad.features.words import Words
 from firtad.fitting.fit import Fit, Trained
 from firtad.fitting.giveaways import Narrow, find_narrow
 from firtad.model.fitted import Model
-from firtad.model.shared import Shared
 from firtad.progress import Progress
 from firtad.reasons.contributions import leading_column
 from firtad.tables.cells.text import listed, quoted
@@ -24,6 +24,8 @@ SUSPECTED, NEARLY_ALL = 0.4, 0.75
 """A column's share of what raises the known cases: from which it is tested, and from which it carries the result."""
 RING_SHOWN = 20
 """Rows outside the known cases' common value that verdicts must clear, with none confirmed, to end the sharing."""
+REMEMBERED = 5
+"""A review scans its table after each verdict, and the fits that check the first known cases stay the same."""
 _SHARED = "The list is shared between both readings, and the estimate is for the half that ignores it."
 
 
@@ -35,6 +37,7 @@ class Learning:
     progress: Progress
     length: int  # of the list
     height: int  # of the table
+    remembered: dict[Any, Trained] | None = None  # from earlier scans of this table, the most recently used last
 
     def run(self) -> tuple[Model, Trust]:
         table, (known, cleared) = self.table, self.marks.select("known", "cleared").to_numpy().T
@@ -45,24 +48,31 @@ class Learning:
         fit = start(known, cleared, cases=table.cases if one_fit else None)
         trained = self._train("Learning", fit)
         if len(table.once) < 2:
-            return fit.model(trained.scorer), self._counted_once(Trust(()))
+            return fit.model(trained), self._counted_once(Trust(()))
         check = fit if one_fit else start(table.first, cases=table.cases)
         trust = self._trust(trained if one_fit else self._train("Checking", check), self.length)
         narrow = self._narrow(~known & ~cleared) if trust.beats_chance else []
         lines = self._lines({table.schema.features[one.feature].column for one in narrow})
         blind = self._train("Checking", check, lines) if 0 < len(lines) < len(table.schema.features) else None
         if blind is None or not self._trust(blind, self.length).beats_chance:
-            model = fit.model(trained.scorer)
+            model = fit.model(trained)
             return model, trust.noting(*self._carried(model, check, trust))
         if not self._still_open(narrow[0], known, cleared):
-            return fit.model(trained.scorer), self._trust(blind, self.length).noting(self._about(narrow))
+            return fit.model(trained), self._trust(blind, self.length).noting(self._about(narrow))
         second = blind if one_fit else self._train("Learning", fit, lines)
         trust = self._trust(blind, -(-self.length // 2)).noting(self._about(narrow), _SHARED)
-        return fit.model(Shared(trained.scorer, second.scorer, lines)), trust
+        return fit.model(trained, second), trust
 
     def _train(self, stage: str, fit: Fit, without: Sequence[int] = ()) -> Trained:
         self.progress(stage, 0, None)
-        return fit.train(without, partial(self.progress, stage))
+        train, kept = partial(fit.train, without, partial(self.progress, stage)), self.remembered
+        if kept is None:
+            return train()
+        key = fit.fingerprint(), *without
+        kept[key] = kept.pop(key) if key in kept else train()
+        if len(kept) > REMEMBERED:
+            del kept[next(iter(kept))]
+        return kept[key]
 
     def _lines(self, columns: set[str]) -> list[int]:
         return [at for at, feature in enumerate(self.table.schema.features) if columns.intersection(feature.columns)]

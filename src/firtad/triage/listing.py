@@ -1,7 +1,5 @@
 """The list as the analyst gets it: our columns, then the row's own."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -10,18 +8,12 @@ from firtad.features.rows import Rows
 from firtad.progress import Progress
 from firtad.reasons.explainer import Explainer
 from firtad.tables.columns.naming import NEAREST, REASONS, ROW, VERDICT
+from firtad.triage.reason_columns import reason_columns
 from firtad.triage.sampling import Marked
 
 EXPLAINED = 1000
 """Rows of a list that get reasons, which cost several hundred times what a score does."""
 _STEP = 50
-
-
-def reason_columns(reasons: Sequence[Sequence[str]]) -> list[pl.Series]:
-    return [
-        pl.Series(name, [given[at] if at < len(given) else None for given in reasons], pl.String)
-        for at, name in enumerate(REASONS)
-    ]
 
 
 def explained(

@@ -10,8 +10,7 @@ from firtad.errors import FirtadError
 from firtad.model.heading import is_model
 from firtad.tables.files.atomic import check_replaceable
 from firtad.tables.files.formats import format_of, known_format
-from firtad.tables.files.xlsx_reading import sheets_of
-from firtad.tables.reading import read_batches
+from firtad.tables.reading import read_batches, sheets_of
 from firtad.triage.verdicts import holds_verdicts
 
 Kind = Literal["list", "model", "report", "export"]

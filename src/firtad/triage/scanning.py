@@ -8,16 +8,17 @@ from itertools import repeat
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, Literal
+from weakref import WeakKeyDictionary
 
 import polars as pl
 
+from firtad.agent.surroundings import device_named
 from firtad.errors import FirtadError
 from firtad.features.clues import Cases
 from firtad.features.rows import Rows
 from firtad.fitting.fit import Fit
-from firtad.model.devices import device_named
+from firtad.kernels.threads import threads
 from firtad.model.fitted import Model
-from firtad.model.threads import threads
 from firtad.progress import Progress, silent
 from firtad.reasons.explainer import Explainer
 from firtad.settings import ALERT_RATE, EXPLORE, TOP, checked_seed, settings_for
@@ -35,6 +36,8 @@ from firtad.triage.result import Counts, ScanResult
 from firtad.triage.sampling import UNKNOWN, Marked, Survey, survey
 
 _CHARTED = 10_000
+_FITS = WeakKeyDictionary[Source, dict[Any, Any]]()
+"""For a caller that scans one Source again and again."""
 
 
 def scan(
@@ -71,14 +74,19 @@ def scan(
     """
     _check_numbers(top, explore)
     settings, verdicts, seed = settings_for(preset, effort, alert_rate), _as_list(verdicts), checked_seed(seed)
-    wishes = Wishes.of(_as_list(key), _as_list(text), time, plain=plain or settings.plain)
+    wishes = Wishes.of(_as_list(key), _as_list(text), time, plain=plain or settings.published)
     device_named(device)
     source = table if isinstance(table, Source) else Source(table, encoding=encoding, sheet=sheet)
     progress("Reading", 0, None)
     evidence = Evidence.gather(source, id, known, label, anomaly, verdicts)
     inputs = [Path(item).absolute() for item in (source.path, known, *verdicts) if isinstance(item, str | os.PathLike)]
     found = survey(source, evidence, progress)
-    job = _Job(found, partial(Fit, settings=settings, seed=seed, device=device), progress)
+    job = _Job(
+        found,
+        partial(Fit, settings=settings, seed=seed, device=device),
+        progress,
+        _FITS.setdefault(source, {}) if source is table else None,
+    )
     with threads(n_jobs):
         return job.run(
             prepare(found, _as_list(ignore), _as_list(category), _as_list(keep), wishes), top, explore, tuple(inputs)
@@ -101,11 +109,12 @@ class _Job:
     survey: Survey
     start: Callable[..., Fit]
     progress: Progress
+    remembered: dict[Any, Any] | None
 
     def run(self, table: Prepared, top: int | str, explore: float, inputs: tuple[Path, ...]) -> ScanResult:
         survey, sample, height = self.survey, self.survey.sample, self.survey.census.height
         schema, rows, length = table.schema, table.rows, height if isinstance(top, str) else min(int(top), height)
-        model, trust = Learning(table, sample.marks, self.start, self.progress, length, height).run()
+        model, trust = Learning(table, sample.marks, self.start, self.progress, length, height, self.remembered).run()
         pool, pool_rows, flagged, strays = self._contenders(model, table, length)
         positions, unusual = list_order(pool.marks, length, explore)
         listed, known, unknown = pool[positions], sample.where(pl.col("known")), sample.where(UNKNOWN)

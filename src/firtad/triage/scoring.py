@@ -25,7 +25,7 @@ from firtad.tables.reading import Table, read_batches
 from firtad.tables.sampling import Sample
 from firtad.tables.schema import Schema
 from firtad.tables.source import held_rows
-from firtad.triage.listing import reason_columns
+from firtad.triage.reason_columns import reason_columns
 
 _DRIFT_CELLS = 2_000_000
 MANY_TIMES, FEWEST_FLAGGED = 4, 10

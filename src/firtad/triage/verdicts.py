@@ -14,8 +14,7 @@ from firtad.tables.columns.ids import exact_key
 from firtad.tables.columns.naming import VERDICT, names_in_list
 from firtad.tables.files.formats import format_of
 from firtad.tables.files.formulas import unguard, unguard_column
-from firtad.tables.files.xlsx_reading import sheets_of
-from firtad.tables.reading import Table, read_batches
+from firtad.tables.reading import Table, read_batches, sheets_of
 from firtad.tables.source import Source, column_named
 
 WORDS = {"anomaly": True, "normal": False}

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from firtad.bench.harness.study import Job, Options, Study
 from firtad.errors import FirtadError
-from firtad.model.threads import threads
+from firtad.kernels.threads import threads
 from firtad.tables.cells.text import listed, quoted
 from firtad.tables.files.atomic import atomic_path, check_replaceable
 

@@ -21,7 +21,7 @@ TABLE_3 = {  # AUC-PR as published, on NSL-KDD, Credit Card and Census
     "FIR-DDPG": (0.9012, 0.5022, 0.3124),
     "FIR-AB": (0.8829, 0.3681, 0.2445),
 }
-BASES = {**PRESETS, "default-without-forest": PRESETS["default"].changed(forest=None)}
+BASES = {**PRESETS, "default-without-forest": PRESETS["default"].changed(forest=False)}
 """The forest would mask a change to the agent."""
 
 

@@ -95,6 +95,7 @@ class _Service:
 
     def __init__(self, model: Model) -> None:
         self.model, self.explainer, self.pool = model, Explainer(model), Pool(partial(scored_rows, model))
+        model.assess(model.summary.reference)  # the kernels load now, and not during the first request
         self.thread, self.waiting = ThreadPoolExecutor(1), 0
         values = max((len(run.hashes) for run in model.schema.memory.keys), default=0)
         self.stream, self.lock = model.schema.stream(max(SERVED_VALUES, 2 * values)), threading.Lock()

@@ -7,7 +7,6 @@ import onnx
 
 from firtad.deploy.onnx.check import largest_difference
 from firtad.deploy.onnx.front import complete, input_names
-from firtad.deploy.onnx.scorer import scorer_graph
 from firtad.errors import FirtadError
 from firtad.model.fitted import Model
 from firtad.tables.cells.text import listed, quoted
@@ -28,11 +27,11 @@ def export_onnx(model: Model, path: str | Path, made_from: Iterable[Path] = ()) 
         if "\0" in name or name != name.encode(errors="replace").decode():
             raise FirtadError(f"ONNX cannot name an input {quoted(name)}. Rename the column, and fit again.")
     try:
-        graph = complete(model, scorer_graph(model))
+        graph = complete(model)
         onnx.checker.check_model(graph, full_check=True)
         content = graph.SerializeToString()
         difference = largest_difference(model, content)
-    except Exception as error:  # the exporter, the checker and the runtime share no narrower class
+    except Exception as error:  # the checker and the runtime share no narrower class
         cause = str(error).strip().partition("\n")[0][:200]
         raise FirtadError(f"This model does not export to ONNX ({type(error).__name__}: {cause}). {_REMEDY}") from error
     if not difference <= TOLERANCE:

@@ -1,4 +1,4 @@
-"""Build ONNX nodes by running a feature's own NumPy code on stand-ins for its columns."""
+"""Build ONNX nodes by running the features' and the scorer's own NumPy code on stand-ins for arrays."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -20,12 +20,19 @@ _OPERATIONS: dict[Any, str] = {
     np.divide: "Div",
     np.floor: "Floor",
     np.log: "Log",
+    np.exp: "Exp",
+    np.sqrt: "Sqrt",
+    np.absolute: "Abs",
+    np.maximum: "Max",
+    np.minimum: "Min",
+    np.matmul: "MatMul",
     np.isnan: "IsNaN",
     np.equal: "Equal",
     np.greater: "Greater",
     np.less: "Less",
     np.where: "Where",
 }
+_TESTS = ("IsNaN", "Equal", "Greater", "Less")
 UNSEEN = "a category that no table holds"
 
 
@@ -37,29 +44,35 @@ class Graph:
         self.nodes, self.constants = list[onnx.NodeProto](), list[onnx.TensorProto]()
 
     def add(self, kind: str, *inputs: Any, output: str | None = None, **attributes: Any) -> str:
-        """An input is the name of a value, or else a constant."""
-        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
-        output = output or self._fresh()
+        """An input is the name of a value, a stand-in, or else a constant."""
+        names = [x if isinstance(x, str) else (x if isinstance(x, Values) else self.constant(x)).name for x in inputs]
+        output = output or self.fresh()
         self.nodes.append(helper.make_node(kind, names, [output], **attributes))
         return output
 
-    def _constant(self, value: Any) -> str:
-        self.constants.append(numpy_helper.from_array(np.array(value), self._fresh()))
-        return self.constants[-1].name
+    def constant(self, value: Any) -> "Values":
+        self.constants.append(numpy_helper.from_array(array := np.array(value, order="C"), self.fresh()))
+        return Values(self, self.constants[-1].name, array.dtype)
 
-    def _fresh(self) -> str:
-        return f"{self.prefix}front/{next(self._counter)}"
+    def fresh(self) -> str:
+        return f"{self.prefix}{next(self._counter)}"
 
 
 class Values(np.lib.mixins.NDArrayOperatorsMixin):
-    """Stands for an array, with a double for each row. An operation that ONNX is not taught raises TypeError."""
+    """Stands for an array, whose type any constant beside it takes. An operation that ONNX is not taught raises."""
 
-    def __init__(self, graph: Graph, name: str) -> None:
-        self.graph, self.name = graph, name
+    def __init__(self, graph: Graph, name: str, dtype: Any = float) -> None:
+        self.graph, self.name, self.dtype = graph, name, np.dtype(dtype)
+
+    def apply(self, kind: str, *others: Any, **attributes: Any) -> "Values":
+        return Values(self.graph, self.graph.add(kind, self, *others, **attributes), self.dtype)
+
+    def lines(self, chosen: Any) -> "Values":
+        return self.apply("Gather", np.array(chosen, np.int64))
 
     def astype(self, dtype: type) -> "Values":
         kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-        return Values(self.graph, self.graph.add("Cast", self.name, to=kind))
+        return Values(self.graph, self.graph.add("Cast", self, to=kind), dtype)
 
     def __array_ufunc__(self, operation: Any, method: str, *operands: Any, **options: Any) -> Any:
         return self._apply(operation, operands) if method == "__call__" and not options else NotImplemented
@@ -70,17 +83,17 @@ class Values(np.lib.mixins.NDArrayOperatorsMixin):
     def _apply(self, operation: Any, operands: Sequence[Any]) -> Any:
         if operation not in _OPERATIONS:
             return NotImplemented
-        inputs = (operand.name if isinstance(operand, Values) else float(operand) for operand in operands)
-        return Values(self.graph, self.graph.add(_OPERATIONS[operation], *inputs))
+        kinds = [operand.dtype for operand in operands if isinstance(operand, Values) and operand.dtype != bool]
+        kind, dtype = _OPERATIONS[operation], kinds[0] if kinds else float
+        inputs = (operand if isinstance(operand, Values) else np.array(operand, dtype) for operand in operands)
+        return Values(self.graph, self.graph.add(kind, *inputs), bool if kind in _TESTS else dtype)
 
 
 @looked_up.register
 def _looked_up(values: Values, levels: NDArray[np.float32]) -> Values:
     codes = list(range(FIRST_LEVEL, FIRST_LEVEL + len(levels)))
     table: dict[str, Any] = {"keys_floats": levels.tolist(), "values_int64s": codes, "default_int64": OTHER}
-    return Values(values.graph, values.graph.add("LabelEncoder", values.name, domain="ai.onnx.ml", **table)).astype(
-        float
-    )
+    return values.apply("LabelEncoder", domain="ai.onnx.ml", **table).astype(float)
 
 
 @dataclass(frozen=True)
@@ -94,4 +107,4 @@ class Texts:
     def mapped(self, codes_of: Callable[[Sequence[Any]], list[int]]) -> Values:
         unseen, *codes = codes_of([UNSEEN, *self.spellings])
         table: dict[str, Any] = {"keys_strings": self.spellings, "values_int64s": codes, "default_int64": unseen}
-        return Values(self.graph, self.graph.add("LabelEncoder", self.name, domain="ai.onnx.ml", **table))
+        return Values(self.graph, self.graph.add("LabelEncoder", self.name, domain="ai.onnx.ml", **table), np.int64)

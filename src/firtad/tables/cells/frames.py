@@ -76,17 +76,10 @@ def as_frame(data: Any) -> Frame:
             lambda: [c.to_list() for c in columns],
             zoned=lambda at: _zoned(columns[at]),
         )
-    if isinstance(foreign := nw.from_native(_without_repeats(data), eager_only=True, pass_through=True), nw.DataFrame):
-        labels = foreign.columns
-        names = tuple(unique_names(labels))
-        get = foreign.get_column
-        return Frame(
-            names,
-            len(foreign),
-            lambda at: _from_foreign(get(labels[at])),
-            lambda: _few(foreign),
-            zoned=lambda at: _zoned(get(labels[at])),
-        )
+    if is_pandas_like_dataframe(data):
+        return _from_pandas(data)
+    if type(data) not in (list, dict, np.ndarray) and (frame := _from_library(data)):
+        return frame
     if hasattr(data, "toarray"):
         raise FirtadError("A sparse matrix is not supported. Make it dense with .toarray().")
     if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
@@ -103,20 +96,37 @@ def _zoned(column: Any) -> pl.Series | None:
     return None
 
 
-def _without_repeats(data: Any) -> Any:
-    """pandas and Arrow allow a name to repeat, and narwhals does not."""
-    if is_pandas_like_dataframe(data) and not data.columns.is_unique:
-        return data.set_axis(unique_names(data.columns), axis=1)
-    return data.rename_columns(unique_names(data.column_names)) if hasattr(data, "rename_columns") else data
+def _from_pandas(data: Any) -> Frame:
+    """Narwhals takes longer to wrap a frame than the model takes to score a row of it."""
+    labels = data.columns.tolist()
+    names = tuple(unique_names(labels))
+
+    def column(at: int) -> Any:
+        return data[labels[at]] if data.columns.is_unique else data.iloc[:, at]
+
+    def lists() -> Any:
+        """A row is quicker by far; but in an all-number frame it makes floats of the integers, and so cuts ids."""
+        row = data.iloc[0].tolist() if len(data) == 1 else None
+        if row is None or any(isinstance(cell, float) and abs(cell) >= 2**53 for cell in row):
+            return data.to_numpy(object).T.tolist()
+        return [[cell.item() if isinstance(cell, np.floating | np.integer) else cell] for cell in row]
+
+    return Frame(names, len(data), lambda at: as_cells(column(at)), lists, zoned=lambda at: _zoned(column(at)))
 
 
-def _few(frame: nw.DataFrame[Any]) -> Sequence[Sequence[Any]]:
-    """`row` is quicker by far; but in an all-number pandas frame it makes floats of the integers, and so cuts ids."""
-    if len(frame) == 1:
-        row = frame.row(0)
-        if not any(isinstance(cell, float) and abs(cell) >= 2**53 for cell in row):
-            return [[cell] for cell in row]
-    return [column.to_list() for column in frame.iter_columns()]
+def _from_library(data: Any) -> Frame | None:
+    if hasattr(data, "rename_columns"):  # Arrow allows a name to repeat, and narwhals does not
+        data = data.rename_columns(unique_names(data.column_names))
+    if not isinstance(frame := nw.from_native(data, eager_only=True, pass_through=True), nw.DataFrame):
+        return None
+    labels, get = frame.columns, frame.get_column
+    return Frame(
+        tuple(unique_names(labels)),
+        len(frame),
+        lambda at: as_cells(get(labels[at]).to_native()),
+        lambda: [column.to_list() for column in frame.iter_columns()],
+        zoned=lambda at: _zoned(get(labels[at])),
+    )
 
 
 def _from_columns(data: Mapping[Any, Any]) -> Frame:
@@ -154,19 +164,34 @@ def _from_array(data: Any) -> Frame:
             f"{array.ndim}D {type(data).__name__}. Reshape your data to one line for each row."
         )
     names = tuple(f"x{position}" for position in range(array.shape[1]))
-    return Frame(names, len(array), lambda at: as_cells(array[:, at]), lambda: list(array.T), named=False)
+    return Frame(
+        names,
+        len(array),
+        lambda at: as_cells(array[:, at]),
+        lambda: array.T.tolist() if array.dtype.kind in "iuf" else list(array.T),
+        named=False,
+    )
 
 
 def as_cells(column: Any) -> Cells:
     """One column: a series of any library, an array or a list."""
     if isinstance(column, pl.Series):
         return _from_polars(column)
+    if isinstance(column, np.ndarray):
+        return _from_numpy(column)
+    if hasattr(column, "iloc"):  # pandas has these two kinds ready, and objects keep their types
+        if isinstance(column.dtype, np.dtype):
+            return _from_numpy(column.to_numpy())
+        if column.dtype.name == "category":
+            return Coded([*map(plain, column.dtype.categories.tolist()), None], column.array.codes, declared=True)
     if isinstance(foreign := nw.from_native(column, series_only=True, pass_through=True), nw.Series):
         return _from_foreign(foreign)
     if hasattr(column, "null_count"):  # an Arrow array in one piece, which narwhals does not take
         return _from_polars(pl.Series(column))
-    if not isinstance(column, np.ndarray):
-        return _from_objects(column)
+    return _from_objects(column)
+
+
+def _from_numpy(column: NDArray[Any]) -> Cells:
     if column.dtype.kind == "m":
         return np.asarray(column / np.timedelta64(1, "s"))
     if column.dtype.kind == "b":
@@ -192,8 +217,6 @@ def as_coded(cells: Cells) -> Coded:
 
 
 def _from_foreign(series: nw.Series[Any]) -> Cells:
-    if isinstance(getattr(native := series.to_native(), "dtype", None), np.dtype):  # no copy; objects keep their types
-        return as_cells(native.to_numpy())
     if series.dtype in (nw.Categorical, nw.Enum):
         array = series.to_arrow()
         values = [*map(plain, array.dictionary.to_pylist()), None]

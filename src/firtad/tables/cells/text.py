@@ -107,8 +107,10 @@ def listed(values: Sequence[object], most: int = 8) -> str:
 
 def unique_names(names: Iterable[object]) -> list[str]:
     """Blank names become column_3, and repeats become amount_2."""
-    given = [spell(name) for name in names]
+    given = [name if type(name) is str else spell(name) for name in names]
     taken, used = set(given), dict[str, int]()
+    if len(taken) == len(given) and all(map(str.strip, given)):
+        return given
     result = []
     for position, name in enumerate(given, 1):
         stem = name if name.strip() else f"column_{position}"

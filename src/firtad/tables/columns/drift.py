@@ -11,11 +11,12 @@ FEWEST_ROWS = 20
 
 def shifted(column: str, values: NDArray[np.float32], before: tuple[float, float], origin: float) -> list[str]:
     """`before` holds the training rows' 5th and 95th percentiles. Like `values`, they are less `origin`."""
-    present = values[~np.isnan(values)]
+    present = np.sort(values)
+    present = present[: present.searchsorted(np.nan)]
     if len(present) < FEWEST_ROWS:
         return []
-    low, high = np.quantile(present, [0.05, 0.95], method="lower").tolist()
-    outside = float(np.mean((present < before[0]) | (present > before[1])))
+    low, high = (float(present[int(share * (len(present) - 1))]) for share in (0.05, 0.95))
+    outside = np.count_nonzero((present < before[0]) | (present > before[1])) / len(present)
     width, old_width = high - low, before[1] - before[0]
     rescaled = len(present) >= 100 and width > 0 and old_width > 0 and not 1 / 8 < width / old_width < 8
     if outside <= 0.5 + 1 / np.sqrt(len(present)) and not rescaled:
@@ -26,7 +27,7 @@ def shifted(column: str, values: NDArray[np.float32], before: tuple[float, float
 
 def grown(column: str, what: str, holds: NDArray[np.bool_], before: float) -> list[str]:
     """`before` is the share of the training rows for which it held."""
-    now, rows = float(holds.mean()), len(holds)
+    now, rows = np.count_nonzero(holds) / len(holds), len(holds)
     noise = np.sqrt(max(before * (1 - before), 1 / rows) / rows)
     if now - before < max(0.05 + 0.2 * before * (1 - before), 4 * noise):
         return []

@@ -142,6 +142,7 @@ class Counted(NamedTuple):
         one_length = values[0] >= 100 and values[-1] < 20 * values[0]
         apart = values[-1] - values[0] > 3 * len(values) and (values % 5 == 0).mean() < 0.8
         small = 10 <= len(values) <= MANY > values[-1] and counts.max() < counts.sum() / 4  # a count is mostly 0
+        small &= max(counts[0], counts[-1]) < max(counts.max(), 2 * np.median(counts))  # a scale piles up at an end
         return named or (not years and (self._unordered() or apart) and bool(one_length or small))
 
     def _unordered(self) -> bool:

@@ -7,12 +7,10 @@ from itertools import chain
 from pathlib import Path
 
 import polars as pl
-import pyarrow.parquet as pq
 
 from firtad.tables.files.atomic import atomic_path
 from firtad.tables.files.formats import Format, format_of, is_gzip
 from firtad.tables.files.formulas import guard, guard_column, unguard
-from firtad.tables.files.xlsx_writing import write_sheet
 
 __all__ = ["unguard", "write_table"]
 
@@ -37,10 +35,14 @@ def write_table(
         first = next(batches)
         batches = chain([first], batches)
         if kind == "parquet":
+            import pyarrow.parquet as pq
+
             with pq.ParquetWriter(temporary, first.to_arrow().schema, compression="zstd") as writer:
                 for batch in batches:
                     writer.write_table(batch.to_arrow())
         elif kind == "xlsx":
+            from firtad.tables.files.xlsx_writing import write_sheet
+
             write_sheet(first.columns, map(_flat, batches), temporary, choices or {}, keep_text)
         else:
             with gzip.open(temporary, "wb", 6) if is_gzip(Path(path)) else temporary.open("wb") as file:

@@ -17,7 +17,6 @@ from firtad.errors import EmptyTable, FirtadError
 from firtad.tables.cells.numbers import only_doubtful_points
 from firtad.tables.cells.text import fold, listed, quoted, unique_names
 from firtad.tables.files import layout
-from firtad.tables.files.formats import format_of
 from firtad.tables.files.limits import check_cells
 from firtad.tables.files.xlsx_size import WorkbookSize
 
@@ -42,12 +41,10 @@ def read_workbook(path: Path, sheet: str | None, notes: list[str]) -> pl.DataFra
         ) from error
 
 
-def sheets_of(path: Path) -> list[str | None]:
-    """The names to read a file's tables by: None, unless it is a workbook of several sheets."""
-    if format_of(path) == "xlsx":
-        with suppress(OSError, *_DAMAGED), zipfile.ZipFile(path) as archive:  # reading the table names the fault
-            if len(WorkbookSize(archive, path).visible) > 1:
-                return list(fastexcel.read_excel(path).sheet_names)
+def sheet_names(path: Path) -> list[str | None]:
+    with suppress(OSError, *_DAMAGED), zipfile.ZipFile(path) as archive:  # reading the table names the fault
+        if len(WorkbookSize(archive, path).visible) > 1:
+            return list(fastexcel.read_excel(path).sheet_names)
     return [None]
 
 

@@ -1,4 +1,4 @@
-"""PyTorch's settings, for the length of one call."""
+"""PyTorch's device and settings, for the length of one fit."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -8,20 +8,11 @@ import torch
 from firtad.errors import FirtadError
 
 
-@contextmanager
-def threads(count: int | None) -> Iterator[None]:
-    """None, or a negative count, leaves torch's own setting in force."""
-    if count == 0:
-        raise FirtadError("The number of threads cannot be 0. Give 1 or more, or leave it out.")
-    before = torch.get_num_threads()
-    if count is None or count < 0 or count == before:
-        yield
-        return
-    torch.set_num_threads(count)
+def device_named(name: str) -> torch.device:
     try:
-        yield
-    finally:
-        torch.set_num_threads(before)
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError) as error:
+        raise FirtadError(f"The device {name!r} is not available here. Use 'cpu'.") from error
 
 
 @contextmanager
@@ -31,7 +22,9 @@ def plain_torch() -> Iterator[None]:
     These operations are too small to gain from more threads, and after a fork they would wait for dead ones.
     """
     with ExitStack() as stack:
-        stack.enter_context(threads(1))
+        if (count := torch.get_num_threads()) != 1:
+            stack.callback(torch.set_num_threads, count)
+            torch.set_num_threads(1)
         if (dtype := torch.get_default_dtype()) != torch.float32:
             stack.callback(torch.set_default_dtype, dtype)
             torch.set_default_dtype(torch.float32)

@@ -1,0 +1,41 @@
+"""How many threads a call may use. They last for that call alone, so a fork leaves none behind."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+from firtad.errors import FirtadError
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+_LIMIT = ContextVar[int | None]("firtad_threads", default=None)
+
+
+@contextmanager
+def threads(count: int | None) -> Iterator[None]:
+    """None, or a negative count, changes nothing."""
+    if count == 0:
+        raise FirtadError("The number of threads cannot be 0. Give 1 or more, or leave it out.")
+    before = _LIMIT.set(_LIMIT.get() if count is None or count < 0 else count)
+    try:
+        yield
+    finally:
+        _LIMIT.reset(before)
+
+
+def workers() -> int:
+    """Without a limit of our own: OMP_NUM_THREADS, which pools of processes set, or else every core."""
+    usual = os.environ.get("OMP_NUM_THREADS", "")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return _LIMIT.get() or (usual.isdecimal() and int(usual)) or cores or 1
+
+
+def shared_out(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
+    """Each job's result, in order. A job that shares out work of its own does it alone."""
+    if len(jobs) < 2 or (count := workers()) < 2:
+        return [work(job) for job in jobs]
+    with ThreadPoolExecutor(count, initializer=_LIMIT.set, initargs=(1,)) as pool:
+        return list(pool.map(work, jobs))
