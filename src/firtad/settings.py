@@ -33,7 +33,7 @@ class Network:
 @dataclass(frozen=True)
 class Training:
     updates: int = 80
-    batch: int = 128
+    batch: int = 160
     learning_rate: float = 0.022
     actor_every: int = 4  # updates of the critics for each, so much the larger, of the actor
     sparsity: float = 0.1  # group lasso on the inputs, divided by the root of the label count
@@ -75,7 +75,7 @@ PAPER = Settings(
     preset="paper",
     network=Network(members=1, dimension=16, hidden=32, units=8, critic_hidden=32),
     training=Training(
-        updates=500, learning_rate=0.003, actor_every=1, sparsity=0, replay_rounds=10,
+        updates=500, batch=128, learning_rate=0.003, actor_every=1, sparsity=0, replay_rounds=10,
         knight_share=1, knight_subset=2, penalty=None,
     ),
     forest=False,

@@ -19,6 +19,7 @@ from firtad.tables.columns.forms import Forms
 from firtad.tables.columns.strays import Strays
 
 MANY_ROWS = 30_000
+_TYPED = {float, int, bool, type(None)}
 
 
 class Step(NamedTuple):
@@ -65,8 +66,8 @@ class Reader:
         rows, places, steps = self.blank(frame.height), zip(self._inputs, positions, strict=True), self._steps
         forms = Forms(frame, {place[0].name: place for place in places} if self._later else {})
         lists = frame.lists() if frame.height <= FEW_ROWS and strays is None else None
-        if lists is not None and self._at_once(rows, [lists[at] for at in positions]):
-            steps = self._others
+        if lists is not None:
+            steps = self._at_once(rows, [lists[at] for at in positions])
 
         def parsed(at: int) -> Any:
             column = self._inputs[at]
@@ -122,16 +123,18 @@ class Reader:
         lone = len(features) == len(step.inputs) == 1 and column.name not in self._needed_later
         return lone and column.role != "date" and isinstance(features[0], NumberFeature) and features[0].is_verbatim
 
-    def _at_once(self, rows: Rows, lists: list[Sequence[Any]]) -> bool:
-        """Fills in a few rows' own numbers and categories, unless some number needs parsing."""
-        cells, features = [lists[step.inputs[0]] for step in self._copies], cast(Any, self._features)
-        if not set(map(type, chain.from_iterable(cells))) <= {float, int, type(None)}:
-            return False
+    def _at_once(self, rows: Rows, lists: list[Sequence[Any]]) -> list[Step]:
+        """Fills in a few rows' own numbers and categories. Returns the steps that are left."""
+        cells, features, texts = [lists[step.inputs[0]] for step in self._copies], cast(Any, self._features), []
+        if not set(map(type, chain.from_iterable(cells))) <= _TYPED:
+            texts = [at for at, some in enumerate(cells) if not set(map(type, some)) <= _TYPED]
+            for at in texts:
+                cells[at] = [None] * len(rows)
         try:
             rows.numbers[self._copied] = np.array(cells, float).reshape(len(cells), len(rows)).clip(-LARGEST, LARGEST)
         except OverflowError:
-            return False
+            return self._steps
         if self._listed:
             codes = [features[step.lines[0]].codes_of(lists[step.inputs[0]]) for step in self._listed]
             rows.codes[self._coded - self._numbers] = codes
-        return True
+        return sorted([*self._others, *(self._copies[at] for at in texts)])

@@ -7,6 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from firtad.kernels.lanes import lines
+
 MISSING = 0
 """The code of an empty category cell."""
 OTHER = 1
@@ -64,7 +66,7 @@ class Deferred:
 
     def __getitem__(self, index: slice) -> Rows:
         codes = self.codes[:, index]
-        numbers = np.empty((len(self.numbers), codes.shape[1]), np.float32)
+        numbers = lines(len(self.numbers), codes.shape[1])
         with np.errstate(over="ignore"):
             for own, line in zip(numbers, self.numbers, strict=True):
                 own[:] = line[index]

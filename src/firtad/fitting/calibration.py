@@ -20,7 +20,7 @@ from firtad.model.scorer import Judges
 from firtad.model.tail import fit_tail
 from firtad.settings import Settings
 
-USUAL_SHARES = np.array([[0.33, 0.55, 0.12], [0.2, 0.52, 0.28]])
+USUAL_SHARES = np.array([[0.33, 0.55, 0.12], [0.15, 0.55, 0.3]])
 """Of the agents, the voting trees and the boosted trees, with 5 labels and from 30 on. Boosting picks few columns."""
 LABELS_TO_WEIGH, TOP_SHARE, PRIOR_WIDTH = 50, 0.05, 0.4
 NOVELTY_BESIDE_CLUES = 0.2

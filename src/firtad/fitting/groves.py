@@ -1,5 +1,7 @@
 """Which rows each tree meets: scouts that mark hidden anomalies, then trees that vote and trees that boost."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +12,6 @@ from firtad.fitting.growing import DEEPEST, Rules, grow
 from firtad.fitting.schedule import between
 from firtad.kernels.threads import shared_out
 from firtad.model.encoder import Encoded, Encoder
-from firtad.model.forest import Forest
 
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -44,17 +45,17 @@ class Groves:
         self.deal, row = Deal(encoder, encoded, known, np.random.default_rng(seed)), np.arange(encoded.rows)
         self.label, self.unlabelled = (row < known).astype(np.float32), row >= self.first
         self.weight = np.where((row >= known) & ~self.unlabelled, CLEARED_WEIGHT, 1).astype(np.float32)
-        self.tries = round(
-            1.5 * 3.3 ** between(known, 5, 60) * self.deal.count**0.5
-        )  # few labels mislead a wide search
+        # Few labels mislead a wide search. With some, it makes the trees agree; with many, they do without it.
+        self.tries = round(1.5 * 6 ** between(known, 5, 30) * 0.5 ** between(known, 40, 200) * self.deal.count**0.5)
         self.suspicion = self._scout()
         mean = self.suspicion.mean(0)[self.first :]
         doubt = max(DOUBT * 2 ** between(known, 20, 150), 2 * np.median(mean))
         self.trust = np.r_[np.ones(self.first), (1 - mean / doubt).clip(0)]  # in each row's label
 
-    def forest(self) -> Forest:
-        kinds, members = (self._boosted, self._trusting, self._wary), range(len(self.met))
-        return self.deal.forest([grove(member) for grove in kinds for member in members])
+    def jobs(self) -> list[Callable[[], Grove]]:
+        """In the forest's order, in which the groves take turns among the members."""
+        kinds = self._boosted, self._trusting, self._wary
+        return [partial(kind, member) for kind in kinds for member in range(len(self.met))]
 
     def _scout(self) -> NDArray[np.float32]:
         """[members, rows]: the vote of trees that met the other half of the unlabelled rows."""
@@ -111,7 +112,7 @@ class Groves:
         many = between(self.known, 30, 150)
         count, rate, chance = BOOSTED_ROWS * 0.4**many, RATE * 1.6**many, self.suspicion[member, others] + EVEN_CHANCE
         chance = np.where(len(others) > count, chance * count / max(chance.sum(), 1), 1).clip(max=1)
-        least = min(3, self.known / 10) * self.known / max(1, (1 - self.trust).sum())
+        least = min(3, self.known / 10) * self.known / max(1, len(met) - self.trust.sum())
         weight = self.weight * self.trust.clip(min(1, least))
         weight[others] *= stood_for / max(stood_for, len(others)) / chance
         labelled = np.flatnonzero(met[: self.known]), np.arange(self.known, self.first)

@@ -120,7 +120,7 @@ def _best_split(
                 merit = low * low / (below + rules.ridge) + (goal - low) * (goal - low) / (weight - below + rules.ridge)
                 if merit > most:
                     most, best = merit, (hand * LANES + lane, np.float64(notes[1, lane]), low, below)
-        if tried >= rules.tries:
+        if tried >= rules.tries or (best[0] >= 0 and turn * LANES > rules.tries):  # most features are constant here
             break
     return best
 

@@ -12,13 +12,14 @@ def scaled(settings: Settings, labels: int) -> Settings:
         return settings
     training = settings.training
     some, many, scarce = between(labels, 20, 150), between(labels, 100, 1200), 1 - between(labels, 1, 5)
+    brief = 0.75 if labels >= 15 else 1  # the trees then carry more of the opinion
     training = replace(
         training,
         sparsity=training.sparsity * 0.2**some,
         dropout=training.dropout * 0.4**some * 0.3**many,
-        updates=round(training.updates * 0.75**many),
-        batch=round(training.batch * 1.6**many),
-        learning_rate=training.learning_rate * 1.25**many,
+        updates=round(training.updates * brief),
+        batch=round(training.batch * 1.2**many),
+        learning_rate=training.learning_rate / brief,
     )
     return replace(settings, training=training, novelty=settings.novelty * 7**scarce * 0.2 ** between(labels, 30, 150))
 

@@ -1,6 +1,6 @@
 """Train the agents and grow the forest."""
 
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import torch
@@ -14,7 +14,7 @@ from firtad.agent.training import OnRound, Parts, penalty_for, train
 from firtad.features.rows import Rows
 from firtad.fitting.groves import Groves
 from firtad.fitting.selection import Selection
-from firtad.kernels.threads import workers
+from firtad.kernels.threads import beside
 from firtad.model.committee import Committee
 from firtad.model.encoder import Encoded, Encoder
 from firtad.model.scorer import Judges
@@ -38,11 +38,8 @@ class Teaching:
         if not self.settings.forest:
             return Judges(self.encoder, self._committee(np.ones(self.encoded.rows), device, parts, progress))
         groves = Groves(self.encoder, self.encoded, self.known, self.cleared, self.met, self.seed)
-        with ThreadPoolExecutor(1) as pool:
-            forest = pool.submit(groves.forest)
-            if workers() == 1:
-                forest.result()
-            return Judges(self.encoder, self._committee(groves.trust, device, parts, progress), forest.result())
+        committee, grown = beside(partial(self._committee, groves.trust, device, parts, progress), groves.jobs())
+        return Judges(self.encoder, committee, groves.deal.forest(grown))
 
     def _committee(
         self, trust: NDArray[np.float64], device: torch.device, parts: Parts, progress: OnRound | None

@@ -39,3 +39,25 @@ def shared_out(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Resul
         return [work(job) for job in jobs]
     with ThreadPoolExecutor(count, initializer=_LIMIT.set, initargs=(1,)) as pool:
         return list(pool.map(work, jobs))
+
+
+def beside(own: Callable[[], Job], jobs: Sequence[Callable[[], Result]]) -> tuple[Job, list[Result]]:
+    """The caller does its `own` while other threads start on the jobs, and then helps them from the far end."""
+    if workers() < 2:
+        return own(), [job() for job in jobs]
+    with ThreadPoolExecutor(workers() - 1, initializer=_LIMIT.set, initargs=(1,)) as pool:
+        futures, mine = [pool.submit(job) for job in jobs], own()
+        helped = {at: jobs[at]() for at in reversed(range(len(jobs))) if futures[at].cancel()}
+        return mine, [helped[at] if at in helped else future.result() for at, future in enumerate(futures)]
+
+
+def ahead(results: Iterator[Result]) -> Iterator[Result]:
+    """The same results. Each is made on another thread while the caller deals with the one before."""
+    if workers() < 2:
+        yield from results
+        return
+    with ThreadPoolExecutor(1, initializer=_LIMIT.set, initargs=(_LIMIT.get(),)) as pool:
+        coming = pool.submit(next, results, None)  # type: ignore[arg-type]
+        while (result := coming.result()) is not None:
+            coming = pool.submit(next, results, None)  # type: ignore[arg-type]
+            yield result

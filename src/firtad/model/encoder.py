@@ -91,8 +91,10 @@ class Encoder:
 
     def encode(self, rows: Rows) -> Encoded:
         count, tiles = len(rows), -(-len(rows) // LANES)
-        numbers, out = lines(len(self.median), tiles * LANES), lines(tiles, self.width, LANES)
-        numbers[:, :count], numbers[:, count:] = rows.numbers, 0
+        numbers, out, shape = rows.numbers, lines(tiles, self.width, LANES), (len(self.median), tiles * LANES)
+        if not (numbers.shape == shape and numbers.flags.carray and numbers.dtype == np.float32):
+            numbers = lines(*shape)
+            numbers[:, :count], numbers[:, count:] = rows.numbers, 0
         codes = np.zeros((len(self.all_levels), tiles * LANES), np.int32)
         own = codes[: len(self.levels)]
         np.minimum(rows.codes.view(np.uint16), self._last_codes, out=own[:, :count], casting="unsafe")

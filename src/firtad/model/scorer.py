@@ -21,7 +21,7 @@ from firtad.model.layers import Floats, Wholes, check
 from firtad.model.ranks import BLOCK
 from firtad.model.tail import SHARES
 
-CHUNK_CELLS, CHUNK_STEP, MOST_STEPS = 2**19, BLOCK * BYTES, 5
+CHUNK_CELLS, CHUNK_STEP, MOST_STEPS = 2**20, BLOCK * BYTES, 8
 """A chunk's lines stay in cache, and its rows fill whole blocks of the forest's sweep."""
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from firtad.features.rows import Rows
+from firtad.kernels.threads import ahead
 from firtad.memory.events import Events
 from firtad.memory.spool import Lines, Spool
 from firtad.model.fitted import Model
@@ -65,12 +66,12 @@ class Scoring:
         )
 
         def scored() -> Iterator[pl.DataFrame]:
-            for frame, lines in zip(batches, history, strict=False):
+            for frame, lines in zip(ahead(batches), history, strict=False):
                 ids = pl.int_range(self.rows + 1, self.rows + len(frame) + 1, eager=True) if id is None else frame[id]
                 yield pl.DataFrame([ids.alias(name), *self._score(schema, frame, lines)])
                 progress("Scoring", self.rows, None)
 
-        write_table(scored(), out, keep_text=[name], made_from=[table, *made_from])
+        write_table(ahead(scored()), out, keep_text=[name], made_from=[table, *made_from])
         self.notes += schema.drift(self._sample.rows()) + self._too_many()
 
     def updated(self) -> Model:

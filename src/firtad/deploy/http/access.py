@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from firtad.errors import FirtadError
@@ -53,6 +54,7 @@ def read_token(file: Path | None) -> bytes | None:
         raise FirtadError(f"Cannot read the --token-file: {error.strerror}. Check the path.") from None
 
 
+@lru_cache(maxsize=16)
 def _is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback

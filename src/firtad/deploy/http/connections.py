@@ -28,8 +28,11 @@ READ_BYTES = 32_768
 class BoundedServer(Server):
     def __init__(self, app: Any) -> None:
         # uvloop would pass over `get_buffer`, and an upgrade to a WebSocket would leave these limits behind.
+        unused: dict[str, Any] = {"access_log": False, "proxy_headers": False, "server_header": False}
         super().__init__(
-            Config(app, http=Connection, loop="asyncio", ws="none", backlog=ACCEPTED_AT_ONCE, log_level="warning")
+            Config(
+                app, http=Connection, loop="asyncio", ws="none", backlog=ACCEPTED_AT_ONCE, log_level="warning", **unused
+            )
         )
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:

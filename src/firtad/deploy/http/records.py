@@ -2,18 +2,22 @@
 
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from operator import eq
 from typing import Any
 
 from firtad.deploy.http.api import LONGEST_VALUE, MOST_LETTERS, TooLarge
 from firtad.errors import FirtadError, UnmatchedColumn
 from firtad.tables.cells.column import Column
-from firtad.tables.cells.frames import as_cells
-from firtad.tables.cells.parsing import read_cells, stray_rows, unsafe_row, values_of
+from firtad.tables.cells.frames import FEW_ROWS, as_cells
+from firtad.tables.cells.parsing import read_cell, read_cells, stray_rows, unsafe_row, values_of
 from firtad.tables.cells.text import PIECE, locate, quoted
 from firtad.tables.files.limits import check_width
 from firtad.tables.schema import Schema
 
 _EXPECTED = {"number": "a number", "flag": "true or false", "date": "a date, such as 2024-01-31T09:30:00"}
+_TYPED = {float, int, bool, type(None)}
+_SIMPLE = _TYPED | {str}, _TYPED
+"""Cells that need no second look: in a column of text, and in one that is parsed."""
 
 
 class BadRow(FirtadError):
@@ -48,7 +52,8 @@ def checked_columns(schema: Schema, records: Sequence[Any]) -> dict[str, Sequenc
     for row in rows:
         letters.add(row)
     for column in columns:
-        _check(column, table[column.name])
+        if column.role == "date" or not set(map(type, table[column.name])) <= _SIMPLE[column.role in _EXPECTED]:
+            _check(column, table[column.name])
     return dict(table)
 
 
@@ -73,6 +78,8 @@ def _check(column: Column, values: list[Any]) -> None:
         if isinstance(value, str) and len(value) > LONGEST_VALUE and column.role in _EXPECTED:
             raise BadRow(at, column.name, f"{quoted(value)} is too long to be {_EXPECTED[column.role]}.")
     if column.role not in _EXPECTED or (column.role != "date" and str not in map(type, values)):
+        return
+    if len(values) <= FEW_ROWS and all(value is None or eq(*read_cell(column, value)) for value in values):
         return
     cells = as_cells(values)
     try:

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import threading
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from importlib.metadata import version
@@ -35,12 +35,7 @@ SERVED_VALUES = 200_000
 def scoring_app(model: Model, access: Access | None = None) -> FastAPI:
     access, service, bodies = access or Access(), _Service(model), Bodies()
     app = FastAPI(title="firtad", version=version("firtad"), docs_url=None, redoc_url=None)  # those pages use a CDN
-    app.add_middleware(_Gate, access=access)
     secured = [Security(HTTPBearer(auto_error=False))] if access.token else []  # describes what _Gate enforces
-
-    @app.exception_handler(FirtadError)
-    async def refused(request: Request, error: FirtadError) -> Response:
-        return _refused(error)
 
     @app.post(
         "/score",
@@ -51,10 +46,15 @@ def scoring_app(model: Model, access: Access | None = None) -> FastAPI:
     )
     async def score(request: Request) -> Response:
         """Every row needs every column that the model uses. An empty cell is null, and other columns are ignored."""
-        if request.scope["query_string"]:
-            raise FirtadError(f"/score takes no query. {SHAPE}")
-        async with bodies.held(request) as body:
-            return await service.answer(body)
+        try:
+            if request.scope["query_string"]:
+                raise FirtadError(f"/score takes no query. {SHAPE}")
+            async with bodies.held(request) as body:
+                return await service.answer(body)
+        except FirtadError as error:
+            return _refused(error)
+        except HTTPException as error:
+            return _json({"detail": error.detail}, error.status_code, error.headers)
 
     @app.get("/columns", response_model=Columns, dependencies=secured)
     async def columns() -> Response:
@@ -67,26 +67,32 @@ def scoring_app(model: Model, access: Access | None = None) -> FastAPI:
         """Answers once the model is loaded. It needs no token."""
         return {"status": "ok"}
 
+    app.add_middleware(_Gate, access=access, score=score)
     return app
 
 
 class _Gate:
-    """Stands before every route, and so before any body is read."""
+    """Stands before every route, and so before any body is read.
 
-    def __init__(self, app: ASGIApp, access: Access) -> None:
-        self.app, self.access = app, access
+    It calls `score` itself, since the framework's routing takes longer than scoring a row.
+    """
+
+    def __init__(self, app: ASGIApp, access: Access, score: Callable[[Request], Awaitable[Response]]) -> None:
+        self.app, self.access, self.score = app, access, score
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await ((scope["type"] == "http" and self._refusal(scope)) or self.app)(scope, receive, send)
+        answer = self._refusal(scope) if scope["type"] == "http" else None
+        if answer is None and (scope.get("method"), scope.get("path")) == ("POST", "/score"):
+            answer = await self.score(Request(scope, receive))
+        await (answer or self.app)(scope, receive, send)
 
     def _refusal(self, scope: Scope) -> Response | None:
         headers = Headers(scope=scope)
         if not self.access.knows_host(headers):
             return _json({"detail": "This server listens on loopback, and answers only to Host: localhost."}, 403)
         if scope["path"] != "/health" and not self.access.admits(headers):
-            refusal = _json({"detail": "Send the server's token in the header Authorization: Bearer TOKEN."}, 401)
-            refusal.headers["WWW-Authenticate"] = "Bearer"
-            return refusal
+            detail = "Send the server's token in the header Authorization: Bearer TOKEN."
+            return _json({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
         return None
 
 
@@ -146,6 +152,6 @@ def _refused(error: FirtadError) -> Response:
     return _json({"detail": str(error), **place}, 413 if isinstance(error, TooLarge) else 422)
 
 
-def _json(content: Any, status: int = 200) -> Response:
+def _json(content: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
     """In ASCII, since a cell that is quoted back may hold half of a surrogate pair."""
-    return Response(json.dumps(content, allow_nan=False), status, media_type="application/json")
+    return Response(json.dumps(content, allow_nan=False), status, headers, media_type="application/json")

@@ -177,8 +177,8 @@ def as_cells(column: Any) -> Cells:
     """One column: a series of any library, an array or a list."""
     if isinstance(column, pl.Series):
         return _from_polars(column)
-    if isinstance(column, np.ndarray):
-        return _from_numpy(column)
+    if isinstance(column, list | np.ndarray):
+        return _from_objects(column) if isinstance(column, list) else _from_numpy(column)
     if hasattr(column, "iloc"):  # pandas has these two kinds ready, and objects keep their types
         if isinstance(column.dtype, np.dtype):
             return _from_numpy(column.to_numpy())
