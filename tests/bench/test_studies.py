@@ -27,7 +27,7 @@ def bench(tmp_path, capsys):
         ("ablation", ["paper", "creditcard"], 7, "(0.368)"),
         ("robustness", ["bagged-trees"], 14, "| method | dos | +probe | +r2l | +u2r |"),
         ("sensitivity", ["paper", "dimension"], 4, "| preset | 4 | 8 | 16 | 32 |"),
-        ("search", ["start", "nsl_kdd"], 1, "| start |"),
+        ("search", ["dropout 0.5", "nsl_kdd"], 1, "| dropout 0.5 |"),
     ],
 )
 def test_each_study_runs_from_the_published_files(bench, published_folder, tmp_path, study, only, count, shown):

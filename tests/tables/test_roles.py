@@ -7,6 +7,7 @@ import pytest
 
 from firtad.errors import FirtadError
 from firtad.features.rows import MISSING, OTHER
+from firtad.tables.columns.keys import Counted
 from firtad.tables.schema import infer_schema
 
 N = 2000
@@ -168,3 +169,12 @@ def test_real_features_are_never_left_out(shared_data):
                 assert frame[column.name].n_unique() == 1, (path.name, column)
             elif frame[column.name].dtype.is_numeric():
                 assert column.role == "number", (path.name, column)
+
+
+@pytest.mark.parametrize(("ends", "coded"), [(0.0, True), (0.15, False)])
+def test_small_numbers_that_pile_up_at_an_end_are_a_scale_and_no_codes(ends, coded):
+    random = np.random.default_rng(0)
+    shares = random.uniform(0.3, 1, 17)
+    shares[[0, -1]] = 0.5 + ends * 20
+    values = random.choice(17, 5000, p=shares / shares.sum())
+    assert Counted.of("pixel", np.sort(values)).are_codes("pixel") == coded

@@ -5,6 +5,8 @@ import polars as pl
 import pytest
 from fastapi.testclient import TestClient
 
+from firtad import scan
+from firtad.fitting.fit import Fit
 from firtad.review import queue as review_module
 from firtad.review.app import new_secret, review_app
 from firtad.review.queue import Review
@@ -169,3 +171,18 @@ def test_the_rows_of_an_id_are_found_all_through_a_table_that_is_not_held(claims
         counts.add(len(own))
         review.answer(suspect["id"], "skip")
     assert counts == {6, 1200}
+
+
+def test_a_later_ranking_trains_once_and_gives_what_a_fresh_scan_gives(claims, path, monkeypatch):
+    frame, trainings, train = claims.head(600), [], Fit.train
+    options = {"id": "claim_id", "known": frame.top_k(8, by="amount")["claim_id"].to_list()}
+    review = Review(Source(frame), VerdictFile(path, "claim_id"), [], **options)
+    for answer in ("anomaly", "normal"):
+        monkeypatch.setattr(Fit, "train", lambda *arguments: trainings.append(1) or train(*arguments))
+        trainings.clear()
+        review.answer(shown(review), answer)
+        review.wait()
+    assert len(trainings) == 1
+    fresh = scan(frame, verdicts=path, top=len(review.result.frame), **options)
+    assert fresh.frame.equals(review.result.frame)
+    assert fresh.trust == review.result.trust

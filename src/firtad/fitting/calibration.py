@@ -3,81 +3,26 @@
 import math
 from collections.abc import Sequence
 from itertools import product
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from firtad.features.rows import Rows
+from firtad.fitting.opinions import Opinions
 from firtad.fitting.schedule import between
 from firtad.fitting.weighing import Advice, Fold, add_clues, bend_for, merit
-from firtad.model.encoder import EXCESS, NOVELTY
 from firtad.model.fitted import p_values
-from firtad.model.forest import Forest
-from firtad.model.joining import NEVER, STRAIGHT, Scales, evidence, join, likeness
+from firtad.model.joining import NEVER, STRAIGHT, Scales, likeness
 from firtad.model.layers import Floats
-from firtad.model.scorer import Judges
 from firtad.model.tail import fit_tail
 from firtad.settings import Settings
 
 USUAL_SHARES = np.array([[0.33, 0.55, 0.12], [0.15, 0.55, 0.3]])
 """Of the agents, the voting trees and the boosted trees, with 5 labels and from 30 on. Boosting picks few columns."""
 LABELS_TO_WEIGH, TOP_SHARE, PRIOR_WIDTH = 50, 0.05, 0.4
+"""See `_shares`. Rank within that top share of the rows matters little, since hidden anomalies crowd it."""
 NOVELTY_BESIDE_CLUES = 0.2
 """History and text give a row many more ways to be strange, and a log drifts. So each of them means less."""
-
-
-class Opinions(NamedTuple):
-    """What each member of the committee, and the trees that share its known anomalies, make of some rows."""
-
-    each: Floats  # [3, members, rows]: the agent's opinion, the vote and the margin
-    novelty: Floats
-    excess: Floats
-
-    @classmethod
-    def of(cls, judges: Judges, rows: Rows) -> Self:
-        def ask(chunk: Rows) -> Floats:
-            encoded, agents, sums = judges.ask(chunk)
-            trees = _by_member(judges.forest, sums, len(agents)) if judges.forest else np.zeros((2, *agents.shape))
-            return np.vstack(
-                [np.vstack([agents, *trees])[:, : len(chunk)], encoded.lines([NOVELTY, EXCESS])], dtype=np.float32
-            )
-
-        lines = judges.in_chunks(ask, rows)
-        return cls(lines[:-2].reshape(3, len(lines) // 3, len(rows)), lines[-2], lines[-1])
-
-    @classmethod
-    def out_of_bag(cls, folds: Sequence[Self], members: NDArray[np.intp]) -> Self:
-        """Only the `members` of a fold went without its rows, so their opinion stands for everyone's."""
-        own = [
-            fold.each[:, members == at].mean(1, keepdims=True) if len(members) else fold.each
-            for at, fold in enumerate(folds)
-        ]
-        each = np.concatenate(own, 2).repeat(len(members), 1)
-        return cls(each, *np.hstack([fold[1:] for fold in folds]))
-
-    def means(self, members: Any = slice(None)) -> tuple[Floats, Floats, Floats]:
-        agents, votes, margins = self.each[:, members].sum(1) / max(1, len(self.each[0, members]))
-        return agents, votes, margins
-
-    def parts(self, members: Any = slice(None)) -> Floats:
-        """What the blend weighs."""
-        agents, votes, margins = self.means(members)
-        return np.array([agents, evidence(votes), margins])
-
-    def scores(self, like: NDArray[Any], scales: Scales) -> NDArray[np.float64]:
-        return np.asarray(join(like, self.novelty, self.excess, scales)[0], float)
-
-
-def _by_member(forest: Forest, sums: Floats, members: int) -> Floats:
-    """[2, members, rows]. The groves take turns among the members."""
-    vote, margin, middle = forest.units.T[..., None]
-    return np.asarray(
-        members
-        * np.array([sums * vote, (sums - middle) * margin])
-        .reshape(2, len(sums) // members, members, sums.shape[1])
-        .sum(1)
-    )
 
 
 class Calibrated(NamedTuple):
@@ -110,9 +55,8 @@ def calibrate(
     scales = Scales(blend.astype(np.float32), bend.astype(np.float32), *tails, weights.astype(np.float32))
     held_out = np.zeros(taught.shape[1] if folds else 0)
     for cases, others, rows in tests:
-        held_out[rows] = p_values(
-            known.scores(cases, scales)[rows], np.sort(unlabelled.scores(others, scales)[advice.compared])
-        )
+        crowd = np.sort(unlabelled.scores(others, scales)[advice.compared])
+        held_out[rows] = p_values(known.scores(cases, scales)[rows], crowd)
     return Calibrated(scales, clue_weights.astype(np.float32), unlabelled.scores(like, scales), held_out)
 
 

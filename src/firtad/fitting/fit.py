@@ -13,11 +13,12 @@ from firtad.agent.surroundings import device_named, plain_torch
 from firtad.agent.training import OnRound, Parts
 from firtad.features.rows import FIRST_LEVEL, Rows
 from firtad.features.words import Words
-from firtad.fitting.calibration import Opinions, attainable_rate, calibrate
+from firtad.fitting.calibration import attainable_rate, calibrate
 from firtad.fitting.clues import fit_clues
-from firtad.fitting.encoder import centred_on, fit_encoder
+from firtad.fitting.encoder import fit_encoder
+from firtad.fitting.opinions import Opinions
 from firtad.fitting.schedule import scaled
-from firtad.fitting.selection import content_hashes, select
+from firtad.fitting.selection import select
 from firtad.fitting.teaching import Teaching
 from firtad.fitting.weighing import Advice, usual_weight
 from firtad.model.fitted import Model, raw_scores
@@ -103,15 +104,14 @@ class Fit:
             if len(chosen.known):
                 teaching = Teaching(judges.encoder, rows, chosen, np.hstack([taught, self._met()]), settings, self.seed)
                 judges = teaching.run(self.device, self.parts, progress)
-            unlabelled = (
-                self._out_of_bag(judges, rows) if chosen.crossed else Opinions.of(judges, rows[chosen.calibration])
-            )
+            if chosen.crossed:
+                unlabelled = Opinions.out_of_bag(judges, rows, self._calibration_folds(), chosen.unlabelled)
+            else:
+                unlabelled = Opinions.of(judges, rows[chosen.calibration])
         comparable = np.ones(len(rows), bool) if chosen.comparable is None else chosen.comparable
         usual = np.array([usual_weight(self.schema, at) * (at not in without) for at in clues])
-        advice, examples = (
-            Advice(comparable[chosen.calibration], self._clues, usual),
-            Opinions.of(judges, rows[chosen.known[tested]]),
-        )
+        advice = Advice(comparable[chosen.calibration], self._clues, usual)
+        examples = Opinions.of(judges, rows[chosen.known[tested]])
         found = calibrate(unlabelled, examples, taught[:, tested], settings, advice)
         scorer = Scorer(judges, found.scales, np.array(clues, np.int32), found.clue_weights)
         return Trained(scorer, HeldOut(found.held_out, int(self._leads[advice.compared].sum())), found.scores)
@@ -155,19 +155,3 @@ class Fit:
 
     def _calibration_folds(self) -> list[NDArray[np.intp]]:
         return np.array_split(self.chosen.calibration, self._folds)  # in runs, since related rows are neighbours
-
-    def _out_of_bag(self, judges: Judges, rows: Rows) -> Opinions:
-        folds, unlabelled = [], self.chosen.unlabelled
-        for some in self._calibration_folds():
-            encoder = centred_on(judges.encoder, rows[unlabelled[~np.isin(unlabelled, some)]])
-            folds.append(Opinions.of(replace(judges, encoder=encoder), rows[some]))
-        opinions, all_rows = (
-            Opinions.out_of_bag(folds, np.arange(folds[0].each.shape[1]) % self._folds),
-            rows[self.chosen.calibration],
-        )
-        # Every member has met a row with many copies, as it will have met the next one. They must all tie.
-        _, copy_of, copies = np.unique(content_hashes(all_rows), return_inverse=True, return_counts=True)
-        common = np.flatnonzero(copies[copy_of] > self._folds)
-        for lines, usual in zip(opinions, Opinions.of(judges, all_rows[common]), strict=True):
-            lines[..., common] = usual
-        return opinions

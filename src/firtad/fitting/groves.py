@@ -32,7 +32,7 @@ DOUBT, TRUSTED = 0.4, 0.25
 SUSPECTS, SUSPECT_LABEL, MOST_SUSPECTS = 0.025, 0.8, 60
 """The share of the unlabelled rows that trusting voters take for anomalies, how surely, and the most in one bag."""
 BOOSTED_ROWS, EVEN_CHANCE = 3600, 0.007
-"""Unlabelled rows that boosted trees meet (fewer with many labels), drawn in proportion to the scouts' vote plus this."""
+"""Unlabelled rows that boosted trees meet (fewer with many labels), drawn by the scouts' vote plus this."""
 DEPTH, LEAST_WEIGHT, RIDGE, RATE = 4, 0.3, 5.0, 0.17
 """Of boosted trees. With many labels they are one deeper, and so fewer, and take larger steps."""
 
@@ -46,7 +46,8 @@ class Groves:
         self.label, self.unlabelled = (row < known).astype(np.float32), row >= self.first
         self.weight = np.where((row >= known) & ~self.unlabelled, CLEARED_WEIGHT, 1).astype(np.float32)
         # Few labels mislead a wide search. With some, it makes the trees agree; with many, they do without it.
-        self.tries = round(1.5 * 6 ** between(known, 5, 30) * 0.5 ** between(known, 40, 200) * self.deal.count**0.5)
+        self.few_tries = max(1, round(1.5 * self.deal.count**0.5))
+        self.tries = round(self.few_tries * 6 ** between(known, 5, 30) * 0.5 ** between(known, 40, 200))
         self.suspicion = self._scout()
         mean = self.suspicion.mean(0)[self.first :]
         doubt = max(DOUBT * 2 ** between(known, 20, 150), 2 * np.median(mean))
@@ -66,24 +67,27 @@ class Groves:
 
         def scouts(number: int) -> Grove:
             member, half = divmod(number, 2)
-            return self._voting(member, odd != half, size, half)._replace(share=1.0)
+            return self._voting(member, odd != half, size, self.tries, half)._replace(share=1.0)
 
         forest = self.deal.forest(shared_out(scouts, range(2 * len(self.met))))
         votes = forest.sums(self.encoded)[:, : len(odd)] * forest.units[:, :1]
         return np.where(odd, votes[1::2], votes[::2])
 
     def _wary(self, member: int) -> Grove:
-        """These trees take all unlabelled rows for normal, since some suspects are hard normal cases."""
-        return self._voting(member, self.unlabelled, VOTERS, 2)
+        """These trees take all unlabelled rows for normal, since some suspects are hard normal cases.
+
+        They try few features, and so see anomalies that are a little odd in many.
+        """
+        return self._voting(member, self.unlabelled, VOTERS, self.few_tries, 2)
 
     def _trusting(self, member: int) -> Grove:
         """These take the likeliest suspects for anomalies. Only the member's own scouts choose them, or the cases
         that it goes without would teach it through their look-alikes."""
         suspicion = self.suspicion[member] * (self.unlabelled & self.met[member])
         suspects = suspicion > np.quantile(suspicion[self.first :][:8192], 1 - SUSPECTS)
-        return self._voting(member, (self.trust > TRUSTED) & ~suspects, VOTERS, 3, np.flatnonzero(suspects))
+        return self._voting(member, (self.trust > TRUSTED) & ~suspects, VOTERS, self.tries, 3, np.flatnonzero(suspects))
 
-    def _voting(self, member: int, pool: Mask, size: Size, stream: int, suspects: Any = ()) -> Grove:
+    def _voting(self, member: int, pool: Mask, size: Size, tries: int, stream: int, suspects: Any = ()) -> Grove:
         random, met, label = np.random.default_rng([self.seed, member, stream]), self.met[member], self.label.copy()
         known, count = np.flatnonzero(met[: self.known]), min(MOST_UNLABELLED, RATIO * self.known)
         label[suspects := np.asarray(suspects, int)] = SUSPECT_LABEL
@@ -98,7 +102,7 @@ class Groves:
         depth = max(
             12 * 1.5 ** between(self.known, 100, 1200), self.deal.count**0.5
         )  # sparse columns peel off few rows
-        rules = Rules(min(DEEPEST, round(depth)), self.tries, float(min(LEAF, len(known))), 0.0, 0.0, size.splits)
+        rules = Rules(min(DEEPEST, round(depth)), tries, float(min(LEAF, len(known))), 0.0, 0.0, size.splits)
         grown = grow(self.deal.hands, bags, label, self.weight, rules, int(random.integers(2**63)))
         return Grove(grown, share=0.5 / len(self.met))
 

@@ -150,7 +150,8 @@ def _grow(
         start, stop, depth, slot, height = tree * size, (tree + 1) * size, 0, -1, 0
         while height >= 0:
             place, threshold, low, below = -1, 0.0, 0.0, 0.0
-            if depth < rules.depth and weight >= 2 * rules.leaf and (rules.rate > 0 or 1e-3 < goal < weight - 1e-3):
+            mixed = rules.rate > 0 or 1e-3 < goal < weight - 1e-3
+            if mixed and depth < rules.depth and stop - start > 1 and weight >= 2 * rules.leaf:
                 node = start, stop, goal, weight
                 place, threshold, low, below = _best_split(hands, bags, node, rows, rules, state, notes)
             if place >= 0:  # the low side waits on the stack

@@ -57,7 +57,7 @@ def ahead(results: Iterator[Result]) -> Iterator[Result]:
         yield from results
         return
     with ThreadPoolExecutor(1, initializer=_LIMIT.set, initargs=(_LIMIT.get(),)) as pool:
-        coming = pool.submit(next, results, None)  # type: ignore[arg-type]
+        coming = pool.submit(next, results, None)
         while (result := coming.result()) is not None:
-            coming = pool.submit(next, results, None)  # type: ignore[arg-type]
+            coming = pool.submit(next, results, None)
             yield result
