@@ -81,13 +81,13 @@ def test_gain_equals_embeddings_multiplied_one_by_one(seed):
 @pytest.mark.parametrize("reads", [InputShape(2, 3, [3, 4]), InputShape(5, 0, []), InputShape(0, 0, [2, 5, 3])])
 def test_the_lassos_pull_is_the_gradient_of_its_norms(reads):
     gain = sac.Agent(reads, Network(members=2), 0.3, torch.Generator().manual_seed(0)).gain
-    onward = gain.deep.square().sum(2).flatten(0, 1) + 4 * 3 / reads.columns / 4  # each open gate weighs a half
+    onward = (gain.deep.square().sum(2) + (gates := gain.gates().detach()).square().sum(1)[:, None]).flatten(0, 1)
     slopes, levels, owners = gain.embedding.slopes, gain.embedding.levels, gain.embedding.owners
     squares = [onward[:, at] @ vectors.square() for at, vectors in enumerate(slopes)]
     squares += [onward[:, at] @ vector.square() for at, vector in zip(owners, levels.T, strict=True)]
     (0.7 * sum(square.sqrt().sum() for square in squares)).backward()
     with torch.no_grad():
-        pulls = gain.pull(0.7)
+        pulls = gain.pull(gates, 0.7)
     for parameter in (slopes, levels, gain.deep):
         if parameter.numel():
             torch.testing.assert_close(pulls[parameter], parameter.grad)

@@ -40,14 +40,15 @@ def test_the_default_finds_hidden_and_new_anomalies(table, detector):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_gates_find_a_planted_interaction(seed):
+def test_the_gates_find_a_planted_interaction(seed, monkeypatch):
     """Neither column says anything alone. With no deep module to lean on, only a unit that opens both can learn."""
     values = np.random.default_rng(seed).normal(size=(6000, 10))
     truth = values[:, 2] * values[:, 7] > 1.5
+    monkeypatch.setattr("firtad.agent.gain.ORDER", 2)
     network = replace(AGENT_ALONE.network, hidden=0)
     settings = replace(AGENT_ALONE, network=network, training=replace(AGENT_ALONE.training, updates=200))
     model = fit(values[:4000], (truth & (truth.cumsum() <= 150))[:4000], settings, seed)
-    assert {model.schema.features[at].name for at in model.scorer.interactions()[0][0]} >= {"x2", "x7"}
+    assert {model.schema.features[at].name for at in model.scorer.interactions()[0][0]} == {"x2", "x7"}
     assert roc_auc_score(truth[4000:], scores(model, values[4000:])) > 0.95
 
 

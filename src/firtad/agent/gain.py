@@ -55,14 +55,15 @@ class Gain(nn.Module):
         products = hardtanh(exponents.transpose(1, 2) + self.unit_bias, *EXPONENTS).exp().flatten(1, 2) - 1
         return self.output.forward(torch.cat([(deep.sum(1) + self.deep_bias).relu_(), products], 1)).relu_()
 
-    def pull(self, strength: float) -> dict[Tensor, Tensor]:
+    def pull(self, gates: Tensor, strength: float) -> dict[Tensor, Tensor]:
         """The gradient of a group lasso, worked out here since autograd takes five times as long over it.
 
         A group is a term or a level. Its norm is how far it moves all members' deep units and open gates.
         """
         slopes, levels, owners = self.embedding.slopes, self.embedding.levels, self.embedding.owners
-        gated = self.shape.units * min(ORDER, self.columns) / self.columns / 4  # on average
-        onward = (self.deep * self.deep).sum(2).add_(gated).flatten(0, 1)  # [members * d, columns]
+        onward = (
+            (self.deep * self.deep).sum(2).add_((gates * gates).sum(1, keepdim=True)).flatten(0, 1)
+        )  # [members * d, columns]
         back, here = torch.zeros_like(onward), onward.T[: len(slopes), :, None]
         weighted = slopes * here
         scales = (weighted * slopes).sum(1, keepdim=True).add_(1e-12).rsqrt_().mul_(strength)

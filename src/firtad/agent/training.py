@@ -90,7 +90,7 @@ class Trainer:
     ) -> None:
         """Without `alpha`, the actor sits this one out."""
         agent, gain, parameters = self.agent, self.agent.gain, self.critics.parameters
-        state = gain.forward(Cells(terms, codes, shares), gain.gates(self.generator))
+        state = gain.forward(Cells(terms, codes, shares), gates := gain.gates(self.generator))
         loss = self.learner.loss(agent, Lesson(state, *rest))
         gradients = torch.autograd.grad((loss * weight).sum(), parameters, materialize_grads=True)
         if alpha is not None:
@@ -101,7 +101,7 @@ class Trainer:
                 self.actor.step(own)
             # A norm spans the members, so it grows with the root of their number while the loss grows with all.
             strength = self.settings.sparsity / 2 * math.sqrt(gain.shape.members / self.data.known)
-            pulls = gain.pull(strength) if strength else {}
+            pulls = gain.pull(gates, strength) if strength else {}
             pairs = zip(parameters, gradients, strict=True)
             self.critics.step([gradient + pulls[one] if one in pulls else gradient for one, gradient in pairs])
             torch._foreach_lerp_(self.targets, self.parameters, self.settings.target_rate)  # the soft update

@@ -71,10 +71,14 @@ class Committee:
         return np.asarray(sum(vectors[:, :, at] * layer[self.owners, :, at] for at in range(layer.shape[2])))
 
     def interactions(self) -> list[tuple[list[int], float]]:
-        """Each unit's open columns, with the size of their embeddings times the weight that the state gives it."""
+        """Each unit's open columns, with the weight that the state gives it times the size of their embeddings.
+
+        The largest does not count, since one column alone makes no interaction.
+        """
         (members, hidden, columns, d), units = self.deep.shape, self.open.shape[1]
         onward = np.square(self.state_weight[..., hidden:]).sum(1).reshape(members, units, d).sum(2)
-        strengths = np.sqrt(onward) * (self.sizes[:, None] * self.open).sum(2)
+        sizes = self.sizes[:, None] * self.open
+        strengths = np.sqrt(onward) * (sizes.sum(2) - sizes.max(2))
         pairs = zip(self.open.reshape(-1, columns), strengths.ravel().tolist(), strict=True)
         return [(np.flatnonzero(unit).tolist(), strength) for unit, strength in pairs]
 
