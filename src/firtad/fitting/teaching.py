@@ -59,5 +59,6 @@ class Teaching:
 
 
 def agent_inputs(encoder: Encoder, encoded: Encoded) -> Inputs:
-    numbers, codes = encoded.lines(encoder.agent_lines), encoded.agent_codes[:, : encoded.rows]
-    return Inputs(torch.from_numpy(numbers.T.copy()), torch.from_numpy(codes.T.astype(np.int64, order="C")))
+    tiles, codes = encoded.numbers.take(np.array(encoder.agent_lines, int), 1), encoded.agent_codes[:, : encoded.rows]
+    numbers = tiles.mT.reshape(encoded.codes.shape[1], tiles.shape[1])[: encoded.rows]
+    return Inputs(torch.from_numpy(numbers), torch.from_numpy(codes.T.astype(np.int64, order="C")))
