@@ -13,13 +13,12 @@ from firtad.features.number import NumberFeature
 from firtad.features.rows import LARGEST, Deferred, Rows
 from firtad.kernels.threads import shared_out
 from firtad.tables.cells.column import Column
-from firtad.tables.cells.frames import FEW_ROWS, Frame
+from firtad.tables.cells.frames import FEW_ROWS, TYPED, Frame
 from firtad.tables.cells.parsing import typed, typed_few
 from firtad.tables.columns.forms import Forms
 from firtad.tables.columns.strays import Strays
 
 MANY_ROWS = 30_000
-_TYPED = {float, int, bool, type(None)}
 
 
 class Step(NamedTuple):
@@ -48,12 +47,14 @@ class Reader:
                         steps |= {inputs[at].name: step for at in other.inputs}
                 step.lines.append(line)
         self._steps = [*{id(step): step for step in steps.values()}.values()]
-        self._copies = [step for step in self._steps if self._is_copy(step)]
-        self._rest = [step for step in self._steps if not self._is_copy(step)]
-        self._listed = [
-            step for step in self._rest if [type(features[line]) for line in step.lines] == [CategoryFeature]
-        ]
-        self._others = [step for step in self._rest if step not in self._listed]
+        self._copies, self._listed, self._others = list[Step](), list[Step](), list[Step]()
+        for step in self._steps:
+            if self._is_copy(step):
+                self._copies.append(step)
+            elif [type(features[line]) for line in step.lines] == [CategoryFeature]:
+                self._listed.append(step)
+            else:
+                self._others.append(step)
         self._copied, self._coded = (
             np.array([s.lines[0] for s in some], np.intp) for some in (self._copies, self._listed)
         )
@@ -96,7 +97,7 @@ class Reader:
         if self._later or frame.height < MANY_ROWS:
             return None
         rows = self.blank(frame.height)  # memory that is never written to costs nothing
-        numbers, steps = [*rows.numbers], self._rest.copy()
+        numbers, steps = [*rows.numbers], [*self._listed, *self._others]
         for step in self._copies:
             if isinstance(cells := frame.cells(positions[step.inputs[0]]), np.ndarray) and cells.dtype.kind in "iuf":
                 numbers[step.lines[0]] = cells
@@ -126,8 +127,8 @@ class Reader:
     def _at_once(self, rows: Rows, lists: list[Sequence[Any]]) -> list[Step]:
         """Fills in a few rows' own numbers and categories. Returns the steps that are left."""
         cells, features, texts = [lists[step.inputs[0]] for step in self._copies], cast(Any, self._features), []
-        if not set(map(type, chain.from_iterable(cells))) <= _TYPED:
-            texts = [at for at, some in enumerate(cells) if not set(map(type, some)) <= _TYPED]
+        if not set(map(type, chain.from_iterable(cells))) <= TYPED:
+            texts = [at for at, some in enumerate(cells) if not set(map(type, some)) <= TYPED]
             for at in texts:
                 cells[at] = [None] * len(rows)
         try:

@@ -12,7 +12,7 @@ from firtad.fitting.opinions import Opinions
 from firtad.fitting.schedule import between
 from firtad.fitting.weighing import Advice, Fold, add_clues, bend_for, merit
 from firtad.model.fitted import p_values
-from firtad.model.joining import NEVER, STRAIGHT, Scales, likeness
+from firtad.model.joining import NEVER, STRAIGHT, Scales, bent, likeness
 from firtad.model.layers import Floats
 from firtad.model.tail import fit_tail
 from firtad.settings import Settings
@@ -47,7 +47,7 @@ def calibrate(
     weights = np.array([0, math.log(settings.novelty) if settings.novelty else NEVER, NEVER * settings.published])
     if advice.clues is not None:
         numbers, bend = [int(members.argmax()) for members, _ in folds], bend_for(like)
-        clue_weights, like, tests = add_clues(like, dict(zip(numbers, tests, strict=True)), advice)
+        clue_weights, like, tests = add_clues(bent(like, bend), dict(zip(numbers, tests, strict=True)), advice)
         weights[1:] += math.log(NOVELTY_BESIDE_CLUES)
     if not taught.size:
         weights = np.array([NEVER, 0, NEVER])

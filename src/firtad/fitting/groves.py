@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from firtad.fitting.forest import Deal, Grove
+from firtad.fitting.forest import SAMPLE, Deal, Grove
 from firtad.fitting.growing import DEEPEST, Rules, grow
 from firtad.fitting.schedule import between
 from firtad.kernels.threads import shared_out
@@ -84,7 +84,7 @@ class Groves:
         """These take the likeliest suspects for anomalies. Only the member's own scouts choose them, or the cases
         that it goes without would teach it through their look-alikes."""
         suspicion = self.suspicion[member] * (self.unlabelled & self.met[member])
-        suspects = suspicion > np.quantile(suspicion[self.first :][:8192], 1 - SUSPECTS)
+        suspects = suspicion > np.quantile(suspicion[self.first :][:SAMPLE], 1 - SUSPECTS)
         return self._voting(member, (self.trust > TRUSTED) & ~suspects, VOTERS, self.tries, 3, np.flatnonzero(suspects))
 
     def _voting(self, member: int, pool: Mask, size: Size, tries: int, stream: int, suspects: Any = ()) -> Grove:

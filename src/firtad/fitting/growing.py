@@ -45,7 +45,7 @@ class Grown(NamedTuple):
 def grow(hands: Hands, bags: NDArray[Any], label: Any, weight: Any, rules: Rules, seed: int) -> Grown:
     """A tree for each line of `bags`. Boosted trees all have the same rows, and start from the bag's log odds."""
     rows = np.zeros((5, len(label)), np.float32)
-    rows[:] = label * weight, weight, label, weight, rows[0]
+    rows[:4] = label * weight, weight, label, weight
     if rules.rate:
         bag, mean = bags[0], np.average(label[bags[0]], weights=weight[bags[0]]).clip(1e-4, 1 - 1e-4)
         rows[:2] = weight * (label - mean), weight * mean * (1 - mean)

@@ -51,7 +51,10 @@ def usual_weight(schema: Schema, line: int) -> float:
 
 
 def add_clues(likeness: NDArray[Any], folds: Mapping[int, Fold], advice: Advice) -> tuple[Floats, Floats, list[Fold]]:
-    """The clues' weights, and each likeness with the clues added. A fold's weights come from the other folds."""
+    """The clues' weights, and each likeness with the clues added. A fold's weights come from the other folds.
+
+    `likeness` is bent already. Each fold is bent here, at a knee of its own.
+    """
     assert advice.clues is not None
     (_, calibration, held_out, left_out), trials = advice.clues, []
     folds = {at: _stretched(fold) for at, fold in folds.items()}
@@ -68,7 +71,7 @@ def add_clues(likeness: NDArray[Any], folds: Mapping[int, Fold], advice: Advice)
 
     return (
         weights,
-        added(bent(likeness, bend_for(likeness)), weights, calibration),
+        added(likeness, weights, calibration),
         [
             Fold(added(known, own, held_out.known), added(others, own, held_out.others[at]), rows)
             for (at, (known, others, rows)), own in zip(folds.items(), without, strict=True)

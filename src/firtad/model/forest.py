@@ -50,8 +50,9 @@ class Forest:
         check((self.votes >= SUBTREE) & (self.votes <= FULL_VOTE))
         check(np.frexp(self.step)[0] == 0.5)
         check(np.isin(np.diff(self.groves, prepend=0), range(1, MOST_IN_GROVE + 1)))
-        check([(self._tops() >= 0).all(), not self._tops()[self.ends - 1].any()])
+        check([(self._tops >= 0).all(), not self._tops[self.ends - 1].any()])
 
+    @cached_property
     def _tops(self) -> NDArray[Any]:
         """Where each split's result lies on its tree's stack of subtrees."""
         tree = np.arange(len(self.ends)).repeat(np.diff(self.ends, prepend=0))
@@ -61,7 +62,7 @@ class Forest:
     def _plan(self) -> tuple[Ranks, Wholes, int]:
         ranks, blocks, limits = ranks_for(self.feature, self.threshold, self.step, self.indicators)
         steps = np.c_[blocks * BLOCK, limits, self.votes].astype(np.int32, order="C")
-        return ranks, steps, int(self._tops().max()) + 1
+        return ranks, steps, int(self._tops.max()) + 1
 
 
 @part

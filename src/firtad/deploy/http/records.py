@@ -8,15 +8,14 @@ from typing import Any
 from firtad.deploy.http.api import LONGEST_VALUE, MOST_LETTERS, TooLarge
 from firtad.errors import FirtadError, UnmatchedColumn
 from firtad.tables.cells.column import Column
-from firtad.tables.cells.frames import FEW_ROWS, as_cells
+from firtad.tables.cells.frames import FEW_ROWS, TYPED, as_cells
 from firtad.tables.cells.parsing import read_cell, read_cells, stray_rows, unsafe_row, values_of
 from firtad.tables.cells.text import PIECE, locate, quoted
 from firtad.tables.files.limits import check_width
 from firtad.tables.schema import Schema
 
 _EXPECTED = {"number": "a number", "flag": "true or false", "date": "a date, such as 2024-01-31T09:30:00"}
-_TYPED = {float, int, bool, type(None)}
-_SIMPLE = _TYPED | {str}, _TYPED
+_SIMPLE = TYPED | {str}, TYPED
 """Cells that need no second look: in a column of text, and in one that is parsed."""
 
 

@@ -19,6 +19,8 @@ from firtad.tables.cells.text import spell, unique_names
 FEW_ROWS = 8
 """Up to this many rows, plain Python values are quicker than a library call for each column."""
 _FEW_TEXTS = 200
+TYPED = frozenset({float, int, bool, type(None)})
+"""The types of Python values that a number column takes as they are."""
 
 Weights = NDArray[np.int64] | None
 """How many rows each cell stands for. None is one each."""
