@@ -7,6 +7,14 @@ from typing import Annotated
 from typer import Argument, Option
 
 Table = Annotated[Path, Argument(metavar="TABLE", help="A CSV, TSV, Parquet, xlsx or JSON Lines file.")]
+Id = Annotated[str | None, Option(metavar="COL", help="The column that names each row.")]
+Per = Annotated[
+    str | None, Option(metavar="COL", help="List the values of this column, such as accounts, in place of rows.")
+]
+Earlier = Annotated[
+    list[Path] | None, Option(metavar="TABLE", help="An earlier export to learn from, but not to list. Repeatable.")
+]
+Value = Annotated[str | None, Option(metavar="COL", help="Order the list by how much of this amount is at risk.")]
 Known = Annotated[
     Path | None, Option(metavar="FILE", help="Ids of known anomalies: one a line, or a table with the id column.")
 ]
@@ -24,7 +32,9 @@ Key = Annotated[
 Time = Annotated[str | None, Option(metavar="COL", help="The column that tells when each row happened.")]
 Text = Annotated[list[str] | None, Option(metavar="COL", help="Use this column as free text. Repeatable.")]
 Plain = Annotated[bool, Option("--plain", help="Judge each row alone, with no keys, history or text, as ONNX needs.")]
-Explore = Annotated[float, Option(metavar="SHARE", help="The share of the list that is kept for unusual rows.")]
+Explore = Annotated[
+    float | None, Option(metavar="SHARE", help="Fix the share of the list for unusual rows, which verdicts would set.")
+]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same list.")]
 Preset = Annotated[str, Option(metavar="NAME", help="'default', or 'paper' for the method as published.")]
 Effort = Annotated[int, Option(metavar="N", help="From 1 to 16. More takes longer and is more accurate.")]

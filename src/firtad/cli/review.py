@@ -7,18 +7,21 @@ from typer import Option
 
 from firtad.cli import options
 from firtad.cli.extras import needs_extra
-from firtad.settings import ALERT_RATE, EXPLORE
+from firtad.errors import FirtadError
+from firtad.settings import ALERT_RATE
 
 
 def review(
     table: options.Table,
-    id: Annotated[str, Option(metavar="COL", help="The column that names each row.")],
     verdicts: Annotated[
         list[Path], Option(metavar="FILE", help="Where verdicts go. Repeatable: all are read, and the last is written.")
     ],
+    id: options.Id = None,
+    per: options.Per = None,
     known: options.Known = None,
     label: options.Label = None,
     anomaly: options.Anomaly = None,
+    earlier: options.Earlier = None,
     ignore: options.Ignore = None,
     category: options.Category = None,
     keep: options.Keep = None,
@@ -26,7 +29,8 @@ def review(
     time: options.Time = None,
     text: options.Text = None,
     plain: options.Plain = False,
-    explore: options.Explore = EXPLORE,
+    value: options.Value = None,
+    explore: options.Explore = None,
     seed: options.Seed = 0,
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="On 127.0.0.1. 0 takes any free one.")] = 8765,
     preset: options.Preset = "default",
@@ -41,19 +45,22 @@ def review(
     from firtad.cli.listening import listening, run_server
     from firtad.cli.terminal import note, progress_bar, say
 
+    if (named_by := per or id) is None:
+        raise FirtadError("A review needs --id, the column that names each row, or --per to review entities.")
     with listening("127.0.0.1", port) as socket:
         with progress_bar() as progress:
             with needs_extra("serve"):
                 from firtad.review.app import new_secret, review_app
             from firtad.review.queue import Review
             from firtad.review.verdict_file import VerdictFile
-            from firtad.tables.source import Source
             from firtad.triage.outputs import check_paths
+            from firtad.triage.scanning import source_of
 
-            check_paths(verdicts[-1:], [table, *([known] if known else [])])
-            file = VerdictFile(verdicts[-1], id, [table])
+            check_paths(verdicts[-1:], [table, *filter(None, [known]), *(earlier or [])])
+            file = VerdictFile(verdicts[-1], named_by, [table, *(earlier or [])])
             session = Review(
-                Source(table, encoding=encoding, sheet=sheet), file, verdicts[:-1], progress, id=id, known=known,
+                source_of(table, earlier, id, per, label, encoding, sheet), file, verdicts[:-1], progress, id=id,
+                per=per, value=value, known=known,
                 label=label, anomaly=anomaly, ignore=ignore, category=category, keep=keep, explore=explore,
                 seed=seed, preset=preset, effort=effort, alert_rate=alert_rate, device=device, n_jobs=jobs,
                 key=key, time=time, text=text, plain=plain,

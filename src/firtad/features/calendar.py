@@ -22,7 +22,7 @@ class Hour(NumberFeature):
     rising, falling = ("later than", "latest"), ("earlier than", "earliest")
 
     def compute(self, *columns: Any) -> Any:
-        return _hours(columns[0])
+        return hours(columns[0])
 
     def spell(self, cell: float) -> str:
         return f"{cell:02.0f}:00-{cell:02.0f}:59"
@@ -45,7 +45,7 @@ class Weekday(CategoryFeature):
     spellings: tuple[str, ...] = tuple(day.title() for day in WEEKDAYS)
 
     def compute(self, *columns: Any) -> Any:
-        return np.where(np.isnan(columns[0]), MISSING, FIRST_LEVEL + _weekdays(columns[0]))
+        return np.where(np.isnan(columns[0]), MISSING, FIRST_LEVEL + weekdays(columns[0]))
 
     def link(self, ranked: bool) -> str:
         return " on a "
@@ -54,20 +54,20 @@ class Weekday(CategoryFeature):
 def calendar_features(column: str, moments: Spread) -> list[Feature]:
     """Only a cycle that the training rows went through is used, or every later row would be new."""
     ordered, features = moments.ordered, list[Feature]()
-    span, clock = ordered[-1] - ordered[0], np.sort(_hours(ordered))
+    span, clock = ordered[-1] - ordered[0], np.sort(hours(ordered))
     undated = ordered[0] >= 0 and ordered[-1] < DAY
     if clock[0] < clock[-1] and (undated or span >= DAY * 23 / 24):
         features.append(Hour.of(f"{column} (hour)", column, replace(moments, ordered=clock)))
-    if span >= 6 * DAY and np.ptp(_weekdays(ordered)) > 0:
+    if span >= 6 * DAY and np.ptp(weekdays(ordered)) > 0:
         features.append(Weekday(f"{column} (weekday)", column, moments.missing))
     return features
 
 
-def _hours(seconds: Any) -> Any:
+def hours(seconds: Any) -> Any:
     return _remainder(np.floor(seconds / 3600), 24)
 
 
-def _weekdays(seconds: Any) -> Any:
+def weekdays(seconds: Any) -> Any:
     """Monday is 0. 1970 began on a Thursday."""
     return _remainder(np.floor(seconds / DAY) + 3, 7)
 

@@ -13,6 +13,7 @@ from firtad.features.history import Age, Count, Silence, Surprise, TimesUsual, T
 from firtad.features.links import Link, Moment
 from firtad.features.number import Flag, HoldsPlaceholder, NumberFeature, code_text
 from firtad.features.pairs import DateGap, Ratio
+from firtad.features.trend import Trend
 from firtad.features.words import MakeUp, Words
 from firtad.tables.cells.text import quoted
 from firtad.tables.columns.examined import Examined, Spread
@@ -21,7 +22,7 @@ from firtad.tables.columns.placeholders import find_placeholders
 
 _CLASSES = (
     *(NumberFeature, Flag, HoldsPlaceholder, CategoryFeature, Code, Hour, Weekday, DateGap, Ratio, MakeUp, Words),
-    *(Count, Today, Silence, Age, Usual, TimesUsual, Surprise, Link, Moment),
+    *(Count, Today, Silence, Age, Usual, TimesUsual, Surprise, Link, Moment, Trend),
 )
 KINDS: dict[str, type[Feature]] = {kind.kind: kind for kind in _CLASSES}
 

@@ -1,6 +1,7 @@
 """Lengths of time, and counts, as people say them."""
 
 from firtad.tables.cells.dates import DAY
+from firtad.tables.cells.text import counted
 
 _UNITS = ((365.25 * DAY, "year"), (30.44 * DAY, "month"), (DAY, "day"), (3600, "hour"), (60, "minute"), (1, "second"))
 
@@ -11,10 +12,6 @@ def duration(seconds: float) -> str:
     )
     count = seconds / size
     return counted(round(count, 1) if count < 3 and size > 60 else round(count), unit)
-
-
-def counted(count: float, noun: str) -> str:
-    return f"{count:,.10g} {noun}{'' if count == 1 else 's'}"
 
 
 def ordinal(count: int) -> str:

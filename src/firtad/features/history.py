@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from firtad.features.durations import counted, duration, multiple, ordinal
+from firtad.features.durations import duration, multiple, ordinal
 from firtad.features.number import NumberFeature
 from firtad.memory.events import STEPS, Amount
 from firtad.memory.tally import GAP, ROWS, TODAY, Past
-from firtad.tables.cells.text import short
+from firtad.tables.cells.text import counted, short
 
 PRIOR_ROWS = 3
 """A value's own spread counts for as much as the table's once it has so many rows."""
@@ -49,6 +49,9 @@ class History(NumberFeature):
     def compute(self, *columns: Any) -> Any:
         return self.recall(columns[0])
 
+    def plain(self, cells: Any) -> Any:
+        return np.expm1(cells)
+
     @abstractmethod
     def recall(self, past: Past) -> Any: ...
 
@@ -77,7 +80,7 @@ class Count(History):
         return f"rows with {self.this} in about {duration(self.fade)}" if self.fade else f"other rows with {self.this}"
 
     def spell(self, cell: float) -> str:
-        return f"{round(float(np.expm1(cell)), 1 if self.fade and cell < 1.3 else 0):,.10g}"
+        return f"{round(float(self.plain(cell)), 1 if self.fade and cell < 1.3 else 0):,.10g}"
 
     def sentence(self, cell: float) -> str:
         count = round(float(np.expm1(cell)))
@@ -100,8 +103,11 @@ class Today(History):
     def subject(self) -> str:
         return f"the place among the day's rows with {self.this}"
 
+    def plain(self, cells: Any) -> Any:
+        return np.exp(cells)
+
     def spell(self, cell: float) -> str:
-        return ordinal(int(np.exp(cell) + 1e-3))
+        return ordinal(int(self.plain(cell) + 1e-3))
 
     def sentence(self, cell: float) -> str:
         return f"{self.spell(cell)} row with {self.this} that day"
@@ -110,6 +116,7 @@ class Today(History):
 @dataclass(frozen=True)
 class _Span(History):
     rising, falling = ("longer than", "longest"), ("shorter than", "shortest")
+    in_seconds = True
 
     unit: float = 1.0  # seconds, below which spans differ little
     cap: float = 0.0  # in units of the cell
@@ -117,8 +124,11 @@ class _Span(History):
     def capped(self, seconds: Any) -> Any:
         return np.minimum(np.log1p(seconds / self.unit), self.cap)
 
+    def plain(self, cells: Any) -> Any:
+        return np.expm1(cells) * self.unit
+
     def spell(self, cell: float) -> str:
-        return f"{duration(np.expm1(cell) * self.unit)}{' or more' * (cell >= self.cap)}"
+        return f"{duration(self.plain(cell))}{' or more' * (cell >= self.cap)}"
 
 
 @dataclass(frozen=True)
@@ -197,8 +207,11 @@ class Usual(OfAmount):
     def subject(self) -> str:
         return f"the usual {self.what} for {self.this}"
 
+    def plain(self, cells: Any) -> Any:
+        return self.amount.value(cells)
+
     def spell(self, cell: float) -> str:
-        return multiple(self.amount.value(cell))
+        return multiple(self.plain(cell))
 
     def sentence(self, cell: float) -> str:
         return (
@@ -219,8 +232,11 @@ class TimesUsual(OfAmount):
     def subject(self) -> str:
         return f"{self.what}, against the usual for {self.this},"
 
+    def plain(self, cells: Any) -> Any:
+        return np.exp(cells)
+
     def spell(self, cell: float) -> str:
-        return f"{multiple(np.exp(cell))} times"
+        return f"{multiple(self.plain(cell))} times"
 
     def sentence(self, cell: float) -> str:
         return f"{self.what} is {self.spell(cell)} the usual for {self.this}"
@@ -249,7 +265,7 @@ class Surprise(OfAmount):
         return f"the distance of {self.what} from the usual for {self.this}"
 
     def spell(self, cell: float) -> str:
-        return f"{multiple(np.expm1(cell))} standard deviations"
+        return f"{multiple(self.plain(cell))} standard deviations"
 
     def sentence(self, cell: float) -> str:
         return f"{self.what} is {self.spell(cell)} from the usual for {self.this}"

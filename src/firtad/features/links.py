@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firtad.features.clues import Cases, Clue, unpacked
-from firtad.features.durations import counted, duration
+from firtad.features.durations import duration
 from firtad.kernels.compiling import kernel
 from firtad.tables.cells.hashes import Hashes
-from firtad.tables.cells.text import short
+from firtad.tables.cells.text import counted, short
 from firtad.tables.columns.forms import Forms
 
 Floats = NDArray[np.float64]

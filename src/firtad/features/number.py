@@ -21,6 +21,7 @@ class NumberFeature(Feature):
     kind = "number"
     rising: ClassVar[tuple[str, str]] = ("above", "highest")
     falling: ClassVar[tuple[str, str]] = ("below", "lowest")
+    in_seconds: ClassVar[bool] = False  # what `plain` gives
 
     origin: float = 0.0  # Rows holds value - origin
     low: float = 0.0  # the training rows' 5th percentile, less origin
@@ -59,6 +60,10 @@ class NumberFeature(Feature):
             values = np.where(_holds(columns[0], placeholder), np.nan, values)
         return values.astype(float) - self.origin if self.origin else values
 
+    def plain(self, cells: Any) -> Any:
+        """The quantity that a cell stands for, which is often its log."""
+        return cells + self.origin
+
     def value(self, cell: float) -> str:
         return " or ".join([super().value(cell), *map(code_text, self.placeholders if np.isnan(cell) else ())])
 
@@ -66,7 +71,20 @@ class NumberFeature(Feature):
         return np.isnan(cells)
 
     def spell(self, cell: float) -> str:
-        return number(self, cell)
+        held = float(str(np.float32(cell)))  # the shortest decimal that single precision reads the same
+        if abs(held) >= LARGEST:
+            return f"beyond {held + self.origin:g}"
+        is_rough = 2**24 < abs(held) < 1e15 and abs(held) % 1000  # the last digits were not kept
+        return f"{'about ' if is_rough else ''}{self.written(held + self.origin)}"
+
+    def written(self, value: float) -> str:
+        """To four digits or to the cent, and finer if the column's values lie closer than that."""
+        if not 1e-6 <= abs(value) < 1e15:
+            return f"{value:.4g}" if value else "0"
+        size = min(abs(value), self.high - self.low or math.inf)
+        years = 1900 <= self.low + self.origin <= self.high + self.origin <= 2100
+        decimals = min(max(2, 3 - math.floor(math.log10(size))), max(1, 14 - math.floor(math.log10(abs(value)))))
+        return f"{value:{'' if years else ','}.{decimals}f}".rstrip("0").rstrip(".")
 
     def link(self, ranked: bool) -> str:
         return " " if ranked and not self.subject[-1:].isdigit() else " = "  # "V1 2" would read as one number
@@ -111,18 +129,3 @@ def _holds(values: Any, code: float) -> Any:
 
 def code_text(code: float) -> str:
     return f"{code:.15g}"
-
-
-def number(feature: NumberFeature, cell: float) -> str:
-    """The user's value, to four digits or to the cent, and finer if the column's values lie closer than that."""
-    held = float(str(np.float32(cell)))  # the shortest decimal that single precision reads the same
-    value = held + feature.origin
-    if abs(held) >= LARGEST:
-        return f"beyond {value:g}"
-    if not 1e-6 <= abs(value) < 1e15:
-        return f"{value:.4g}" if value else "0"
-    size = min(abs(value), feature.high - feature.low or math.inf)
-    years = 1900 <= feature.low + feature.origin <= feature.high + feature.origin <= 2100
-    decimals = min(max(2, 3 - math.floor(math.log10(size))), max(1, 14 - math.floor(math.log10(abs(value)))))
-    text = f"{value:{'' if years else ','}.{decimals}f}".rstrip("0").rstrip(".")
-    return f"about {text}" if abs(held) > 2**24 and abs(held) % 1000 else text  # the last digits were not kept

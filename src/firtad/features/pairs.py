@@ -27,6 +27,7 @@ class DateGap(_Pair):
 
     kind = "date gap"
     rising, falling = ("longer than", "longest"), ("shorter than", "shortest")
+    in_seconds = True
 
     def compute(self, *columns: Any) -> Any:
         return _signed_log((columns[1] - columns[0]) / MINUTE)
@@ -35,13 +36,16 @@ class DateGap(_Pair):
     def subject(self) -> str:
         return f"the time from {short(self.column)} to {short(self.other)}"
 
+    def plain(self, cells: Any) -> Any:
+        return np.sign(cells) * np.expm1(np.minimum(np.abs(cells), 50)) * MINUTE
+
     def spell(self, cell: float) -> str:
-        return f"{'minus ' * (cell < 0)}{duration(_seconds(cell))}"
+        return f"{'minus ' * (cell < 0)}{duration(abs(self.plain(cell)))}"
 
     def statement(self, cell: float, ranked: bool) -> str:
         if self.is_empty(cell):
             return f"{short(self.column)} or {short(self.other)} is empty"
-        when = "at the same time as" if cell == 0 else f"{duration(_seconds(cell))} {'after' if cell > 0 else 'before'}"
+        when = f"{self.spell(abs(cell))} {'after' if cell > 0 else 'before'}" if cell else "at the same time as"
         return f"{short(self.other)} is {when} {short(self.column)}"
 
 
@@ -59,8 +63,11 @@ class Ratio(_Pair):
     def subject(self) -> str:
         return f"{short(self.column)} / {short(self.other)}"
 
+    def plain(self, cells: Any) -> Any:
+        return np.exp(np.minimum(cells, 700))
+
     def spell(self, cell: float) -> str:
-        return f"{float(f'{np.exp(min(cell, 700)):.3g}'):,.10g}" if abs(cell) < 14 else multiple(np.exp(min(cell, 700)))
+        return f"{float(f'{self.plain(cell):.3g}'):,.10g}" if abs(cell) < 14 else multiple(self.plain(cell))
 
     def link(self, ranked: bool) -> str:
         return " = "
@@ -69,7 +76,3 @@ class Ratio(_Pair):
 def _signed_log(values: Any) -> Any:
     sign = np.where(values < 0, -1.0, 1.0)
     return sign * np.log(1 + sign * values)
-
-
-def _seconds(cell: float) -> float:
-    return float(np.expm1(min(abs(cell), 50)) * MINUTE)

@@ -11,13 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firtad.features.clues import Cases, Clue, unpacked
-from firtad.features.durations import counted
 from firtad.features.number import NumberFeature
 from firtad.kernels.compiling import kernel
 from firtad.tables.cells.frames import as_cells
 from firtad.tables.cells.hashes import text_hashes
 from firtad.tables.cells.letters import CAPITAL, DIGIT, MARK, SMALL, SPACE, Letters, tidy
-from firtad.tables.cells.text import find_column, short
+from firtad.tables.cells.text import counted, find_column, short
 from firtad.tables.columns.forms import Forms
 
 BUCKETS, OF_SHAPE = 2**18, 2**14
@@ -49,8 +48,11 @@ class MakeUp(NumberFeature):
     def subject(self) -> str:
         return f"{self.noun}s in {short(self.column)}"
 
+    def plain(self, cells: Any) -> Any:
+        return np.expm1(cells)
+
     def spell(self, cell: float) -> str:
-        return f"{int(np.expm1(cell) + 0.01):,}"
+        return f"{int(self.plain(cell) + 0.01):,}"
 
     def statement(self, cell: float, ranked: bool) -> str:
         if not cell:
@@ -90,7 +92,9 @@ class Words(Clue):
         falls = whole - np.array(rest)
         best = int((np.sqrt(sharing) * falls).argmax())
         if sharing[best] and falls[best] > max(falls.max() / 5, 0):
-            return f"{name} says '{short(spelled[best])}', like {sharing[best]:,} of {self.known:,} known cases"
+            return (
+                f"{name} says '{short(spelled[best])}', like {sharing[best]:,} of {counted(self.known, 'known case')}"
+            )
         return f"{name} is worded like known cases, most of all in '{short(spelled[falls.argmax()])}'"
 
     def _scores(self, letters: Letters) -> NDArray[np.float64]:

@@ -1,4 +1,4 @@
-"""Fit the links and the words, once from all the known cases and once without each fold of them."""
+"""Fit the clues, once from all the known cases and once without each fold of them."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 from firtad.features.clues import Clue
 from firtad.features.links import Floats, Link
 from firtad.features.rows import Rows
+from firtad.features.trend import Trend
 from firtad.features.words import Words
 from firtad.fitting.links import Linking
 from firtad.fitting.selection import Selection, content_hashes
+from firtad.fitting.trend import TrendFit
 from firtad.fitting.words import WordRidge
 from firtad.tables.cells.hashes import mixed
 from firtad.tables.columns.forms import Forms
@@ -55,7 +57,7 @@ def fit_clues(
 
 
 class _Learners:
-    """Links come before words among the features."""
+    """Among the features, links come first, then words, then a trend."""
 
     def __init__(self, schema: Schema, rows: Rows, forms: Forms, chosen: Selection) -> None:
         links = [feature for feature in schema.features if isinstance(feature, Link)]
@@ -70,17 +72,20 @@ class _Learners:
             if links
             else None
         )
+        trends = (feature for feature in schema.features if isinstance(feature, Trend))
+        self._trends = [TrendFit(f, forms[known], forms[chosen.unlabelled[: TEXTS[0]]]) for f in trends]
         known, cleared = known[: TEXTS[1]], chosen.cleared[: TEXTS[1]]
         texts, self._read = forms[np.r_[known, cleared, chosen.unlabelled[: TEXTS[0]]]], len(known)
         self._words = [WordRidge(f, texts, len(known), len(cleared)) for f in schema.features if isinstance(f, Words)]
 
     def fit(self, taught: NDArray[np.bool_]) -> tuple[list[Clue], Floats]:
         """If every case is taught, the second result holds each link's value for each, by the others."""
-        words = [ridge.fit(taught[: self._read]) for ridge in self._words]
+        rest: list[Clue] = [ridge.fit(taught[: self._read]) for ridge in self._words]
+        rest += [trend.fit(taught) for trend in self._trends]
         if self._links is None or not taught[self._once].any():
-            return [*(self._links.unfitted if self._links else ()), *words], np.zeros((0, len(taught)))
+            return [*(self._links.unfitted if self._links else ()), *rest], np.zeros((0, len(taught)))
         links, left_out = self._links.fit(taught[self._once])
-        return [*links, *words], left_out[:, self._copy_of] if taught.all() else left_out
+        return [*links, *rest], left_out[:, self._copy_of] if taught.all() else left_out
 
     def finished(self, clues: list[Clue]) -> list[Clue]:
         ridges = iter(self._words)

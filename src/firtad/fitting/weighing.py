@@ -7,12 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firtad.features.links import Floats
+from firtad.features.trend import Trend
 from firtad.features.words import Words
 from firtad.fitting.clues import Clues
 from firtad.model.joining import bent
 from firtad.tables.schema import Schema
 
 LINK, WORDS, WORDS_ALONE = 1.0, 0.9, 2.8
+TREND = 5.0
 FACTORS = {0: 0.3, 0.25: 0.5, 0.5: 1, 1: 1, 2: 1, 4: 0.5}
 """By which results may move a usual weight, and the prior belief in each."""
 EVIDENCE = 0.7
@@ -46,7 +48,7 @@ class Trial(NamedTuple):
 def usual_weight(schema: Schema, line: int) -> float:
     """In a table of nothing but text, the agent and the forest see only how many letters of each kind there are."""
     if not isinstance(schema.features[line], Words):
-        return LINK
+        return TREND if isinstance(schema.features[line], Trend) else LINK
     return WORDS_ALONE if all(column.role == "text" for column in schema.inputs) else WORDS
 
 

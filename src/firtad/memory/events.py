@@ -23,10 +23,10 @@ class Amount(NamedTuple):
         first, *second = (np.arcsinh(_sane(values[name].astype(float), unit) / unit) for name, unit in pairs)
         return np.asarray(first - sum(second) - self.centre)
 
-    def value(self, log: float) -> float:
+    def value(self, logs: Any) -> Any:
         if len(self.columns) == 1:
-            return float(np.sinh(log + self.centre) * self.units[0])
-        return float(np.exp(log + self.centre) * self.units[0] / self.units[1])
+            return np.sinh(logs + self.centre) * self.units[0]
+        return np.exp(logs + self.centre) * self.units[0] / self.units[1]
 
 
 class Key(NamedTuple):

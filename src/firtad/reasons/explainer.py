@@ -11,12 +11,14 @@ from firtad.features.category import Code
 from firtad.features.clues import Cases, Clue
 from firtad.features.number import NumberFeature
 from firtad.features.rows import Rows
+from firtad.features.trend import Trend
 from firtad.model.fitted import Model
 from firtad.reasons.contributions import PLAYERS, Contributions
 from firtad.reasons.wording import Record, Wording
 from firtad.summaries.cells import differences
 from firtad.summaries.patterns import Pattern, Population
 from firtad.summaries.search import Search
+from firtad.tables.cells.text import plural
 
 MOST_REASONS = 3
 LEAST_GAP = 0.1
@@ -49,8 +51,9 @@ class Explainer:
         *,
         sampled: bool = False,
         cases: Cases | None = None,
+        noun: str = "row",
     ) -> None:
-        places = {feature.name: at for at, feature in enumerate(model.schema.features)}
+        self._places = places = {feature.name: at for at, feature in enumerate(model.schema.features)}
         self._cases, self._spokesmen = (
             cases,
             [at if f.spokesman == f.name else places[f.spokesman] for at, f in enumerate(model.schema.features)],
@@ -60,7 +63,7 @@ class Explainer:
         self.patterns: Population = model.summary
         if population is not None:
             self.patterns = Search(model.schema, population, self.known)
-        self.wording = Wording(model.schema, self.patterns, "sampled rows" if sampled or population is None else "rows")
+        self.wording = Wording(model.schema, self.patterns, "sampled " * (sampled or population is None) + plural(noun))
 
     def reasons(self, rows: Rows, records: Sequence[Record] | None = None) -> list[list[str]]:
         """`records` holds the same rows by column name. Only they know a rare category, a key or a text."""
@@ -88,13 +91,18 @@ class Explainer:
         """Each used column's typical value. For a date, that is a time of day, a weekday or both."""
         values: dict[str, list[str]] = {}
         for at, feature in enumerate(self.wording.features):
-            if not (isinstance(feature, NumberFeature) and feature.is_derived) and not isinstance(feature, Code):
-                values.setdefault(feature.column, []).insert(0, feature.value(self.patterns.typical.line(at)[0]))
+            if not (isinstance(feature, NumberFeature) and feature.is_derived):
+                others = [] if isinstance(feature, Code) else values.get(feature.column, [])  # a median code is no use
+                values[feature.column] = [feature.value(self.patterns.typical.line(at)[0]), *others]
         names = (column.name for column in self.model.schema.columns if column.name in values)
         return {name: " ".join(dict.fromkeys(values[name])) for name in names}
 
     def _reasons(self, row: Rows, record: Record, unusual: bool) -> Iterator[Reason]:
-        shares, falls = (np.bincount(self._spokesmen, line, len(line)) for line in self.contributions.by_feature(row))
+        spokesmen = [*self._spokesmen]
+        for at, trend in enumerate(self.wording.features):
+            if isinstance(trend, Trend) and trend.weights and record:  # its leading column speaks for it
+                spokesmen[at] = self._places[trend.leading(self.model.schema.forms([record]))]
+        shares, falls = (np.bincount(spokesmen, line, len(line)) for line in self.contributions.by_feature(row))
         if max(shares.sum(), shares.max()) <= LEAST_GAP:
             return
         # Of two features with equal shares, the one that the score cannot do without is the better reason.

@@ -10,7 +10,7 @@ from firtad.features.rows import Rows
 from firtad.reasons.shares import rank, share
 from firtad.summaries.conditions import Condition
 from firtad.summaries.patterns import Pattern, Population
-from firtad.tables.cells.text import find_column, has_column, short, spell
+from firtad.tables.cells.text import counted, find_column, has_column, short, spell
 from firtad.tables.schema import Schema
 
 Record = Mapping[str, Any]
@@ -57,17 +57,10 @@ class Wording:
         parts = [(self.cell(at, row, record), self._limits(pattern, at)) for at in order]
         return _joined([f"{cell} ({limits})" if limits else cell for cell, limits in parts])
 
-    def rule(self, pattern: Pattern) -> str:
-        """A pattern apart from any row."""
-        parts = {}
-        for at, test, value in pattern.conditions:
-            name, limits = self.features[at].subject, self._limits(pattern, at)
-            parts[at] = f"{name} {limits}" if limits else self._named(at, np.nan if test == "empty" else value)
-        return _joined(list(parts.values()))
-
     def counts(self, pattern: Pattern, link: str = ",") -> str:
-        rows = share(pattern.rows, self.population.rows, self.noun).replace("% of rows", "% of all rows")
-        return f"{pattern.known:,} of {self.population.known:,} known cases{link} {rows}"
+        rows = share(pattern.rows, self.population.rows, self.noun)
+        rows = rows if " " in self.noun else rows.replace("% of ", "% of all ")
+        return f"{pattern.known:,} of {counted(self.population.known, 'known case')}{link} {rows}"
 
     def clash(self, pattern: Pattern) -> str:
         return f"each is common, but they come together in {share(pattern.rows, self.population.rows, self.noun)}"

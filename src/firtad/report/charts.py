@@ -11,7 +11,7 @@ from firtad.reasons.explainer import Explainer
 BINS = 48
 TALLEST_STACK = 8
 """Dots for known cases in one bin."""
-MOST_COLUMNS, MOST_PATTERNS = 10, 6
+MOST_COLUMNS = 10
 
 
 class Bin(NamedTuple):
@@ -27,17 +27,12 @@ class Histogram(NamedTuple):
     threshold: float
     ticks: list[tuple[float, str]]
     per_dot: int  # known cases
+    tallest: int  # rows in a bar
 
 
 class Weight(NamedTuple):
     column: str
     share: float  # of all that raises the rows' scores
-
-
-class SharedPattern(NamedTuple):
-    rule: str
-    counts: str
-    listed: int  # rows that fit it
 
 
 def histogram(scores: NDArray[np.float64], known: NDArray[np.float64]) -> Histogram:
@@ -60,21 +55,10 @@ def histogram(scores: NDArray[np.float64], known: NDArray[np.float64]) -> Histog
     bins = [Bin(at * width, heights[at], edges[at] >= 0, -(-int(cases[at]) // per_dot)) for at in range(BINS)]
     every = int(np.ceil((high - low) / 10))
     ticks = [(position(tick), str(tick)) for tick in range(int(low), int(high) + 1) if tick % every == 0]
-    return Histogram(bins, width, position(0), ticks, per_dot)
+    return Histogram(bins, width, position(0), ticks, per_dot, int(counts.max()))
 
 
 def column_weights(explainer: Explainer, rows: Rows) -> list[Weight]:
     votes, columns = explainer.contributions.votes(rows), explainer.model.schema.columns
     heaviest = np.argsort(-votes, kind="stable")[:MOST_COLUMNS]
     return [Weight(columns[at].name, votes[at]) for at in heaviest if votes[at] > 0.01]
-
-
-def shared_patterns(explainer: Explainer, rows: Rows) -> list[SharedPattern]:
-    """The surest pattern on each set of features that a reason cites or a unit of GAIN joins, combinations first."""
-    cited = [reason.pattern for given in explainer.explain(rows) for reason in given if reason.pattern]
-    joined = [pattern for group in explainer.groups for pattern in explainer.patterns.among(group)[:1]]
-    ordered = sorted({*cited, *joined}, key=lambda pattern: (pattern.log_p, pattern.conditions))
-    surest = {frozenset(pattern.features): pattern for pattern in reversed(ordered)}.values()
-    chosen = sorted(surest, key=lambda pattern: (len(pattern.features) == 1, pattern.log_p))[:MOST_PATTERNS]
-    words = explainer.wording
-    return [SharedPattern(words.rule(one), words.counts(one), int(one.fits(rows).sum())) for one in chosen]

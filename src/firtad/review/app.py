@@ -6,9 +6,8 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any, Literal
 
-from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
 from fastapi.responses import JSONResponse, PlainTextResponse
-from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, Field
 
 from firtad.errors import FirtadError
@@ -16,6 +15,10 @@ from firtad.review.queue import Review
 from firtad.review.receipts import Receipts
 
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
+LONGEST_NOTE = 1000
+_PAGE = {path.name: path for path in Path(__file__).with_name("page").iterdir()}
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+"""Not the machine's own: some Windows machines call a script plain text, which a browser then refuses to run."""
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -33,9 +36,19 @@ class Ticketed(BaseModel):
     ticket: str = Field(default_factory=new_secret)
 
 
+Word = Literal["anomaly", "normal"]
+
+
 class Answer(Ticketed):
     id: str
-    answer: Literal["anomaly", "normal", "skip"]
+    answer: Word | Literal["skip"]
+    note: str = Field("", max_length=LONGEST_NOTE)
+
+
+class Verdicts(Ticketed):
+    ids: list[str] = Field(min_length=1)
+    answer: Word
+    note: str = Field("", max_length=LONGEST_NOTE)
 
 
 def review_app(review: Review, secret: str) -> FastAPI:
@@ -53,7 +66,6 @@ def review_app(review: Review, secret: str) -> FastAPI:
         return JSONResponse({"detail": str(error)}, 409)
 
     app.include_router(_routes(review), prefix=f"/{secret}")
-    app.mount(f"/{secret}", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
     return app
 
 
@@ -80,7 +92,11 @@ def _routes(review: Review) -> APIRouter:
 
     @routes.post("/answer")
     def answer(given: Answer) -> dict[str, Any]:
-        return reply(receipts.once(given.ticket, lambda: review.answer(given.id, given.answer)))
+        return reply(receipts.once(given.ticket, lambda: review.answer(given.id, given.answer, given.note)))
+
+    @routes.post("/judge")
+    def judge(given: Verdicts) -> dict[str, Any]:
+        return reply(receipts.once(given.ticket, lambda: review.judge(given.ids, given.answer, given.note)))
 
     @routes.post("/undo")
     def undo(given: Answer) -> dict[str, Any]:
@@ -94,5 +110,25 @@ def _routes(review: Review) -> APIRouter:
     def retry() -> dict[str, Any]:
         review.retry()
         return review.state()
+
+    @routes.post("/unskip")
+    def unskip() -> dict[str, Any]:
+        review.unskip()
+        return review.state()
+
+    @routes.get("/groups")
+    def groups() -> list[dict[str, Any]]:
+        return review.groups()
+
+    @routes.get("/verdicts")
+    def verdicts(search: str = "") -> dict[str, Any]:
+        return review.ledger.found(search)
+
+    @routes.get("/")
+    @routes.get("/{name}")
+    def page(name: str = "index.html") -> Response:
+        if name not in _PAGE:
+            raise HTTPException(404)
+        return Response(_PAGE[name].read_bytes(), media_type=_TYPES[_PAGE[name].suffix])
 
     return routes

@@ -9,35 +9,42 @@ from polars.exceptions import PanicException
 
 from firtad.errors import FirtadError
 from firtad.progress import Progress, silent
+from firtad.review.ledger import Ledger
 from firtad.review.suspects import Suspect, first_places, suspects_of
 from firtad.review.verdict_file import Entry, VerdictFile
-from firtad.settings import EXPLORE
+from firtad.tables.cells.text import one_line, plural
+from firtad.tables.columns.ids import exact_key
+from firtad.tables.columns.naming import GROUP
 from firtad.tables.source import Source
-from firtad.triage.ranking import place_is_kept
+from firtad.triage.exploring import Exploring
 from firtad.triage.result import ScanResult
 from firtad.triage.scanning import scan
 
 AHEAD = 40
 """Suspects that each ranking prepares, besides those that were skipped."""
+TOGETHER = 10
+"""The rows of a group that are shown at once."""
 SKIP = "skip"
 _RECENT = 8
 
 
 class Step(NamedTuple):
-    suspect: Suspect
+    ids: list[str]
     answer: str
-    entry: Entry | None  # a skip writes nothing
+    entries: list[Entry]  # a skip writes nothing
+    suspects: list[Suspect]  # none where an earlier verdict was changed
 
 
 class Review:
-    """Verdicts go to `file`, and count after those in the `earlier` files. `options` are those of `scan`."""
+    """Verdicts go to `file`, and count after those in the `older` files. `options` are those of `scan`."""
 
     def __init__(
-        self, source: Source, file: VerdictFile, earlier: Sequence[Path], progress: Progress = silent, **options: Any
+        self, source: Source, file: VerdictFile, older: Sequence[Path], progress: Progress = silent, **options: Any
     ) -> None:
-        self._source, self._file, self._earlier, self._options = source, file, earlier, options
+        self._source, self._file, self.ledger, self._options = source, file, Ledger(file, older), options
         self._history: list[Step] = []
         self._undone: list[Suspect] = []  # the last ranking may lack them
+        self._offered: dict[str, Suspect] = {}  # in a group; and so may it lack these
         self._shown: Suspect | None = None
         self._lock = threading.Lock()
         self._worker: threading.Thread | None = None
@@ -51,31 +58,53 @@ class Review:
         """The suspect on show stays until it is answered, whatever a new ranking makes of it."""
         with self._lock:
             shown = self._shown = self._shown or self._next()
-            answers = [step.answer for step in self._history]
+            skipped = [step.ids[0] for step in self._skips()]
             recent = self._history[: -_RECENT - 1 : -1]
             return {
                 "title": self.result.title,
-                "suspect": shown and shown.as_json(),
+                "noun": self.result.noun,
+                "suspect": shown and shown.case,
                 "finished": shown is None and self._lists_all,
-                "counts": {answer: answers.count(answer) for answer in ("anomaly", "normal", SKIP)},
-                "recent": [{"id": step.suspect.id, "answer": step.answer} for step in recent],
+                "counts": self.ledger.counts() | {SKIP: len(skipped)},
+                "given": sum(len(step.entries) for step in self._history),
+                "skipped": skipped,
+                "path": str(self._file.path.absolute()),
+                "recent": [{"id": step.ids[0], "answer": step.answer, "more": len(step.ids) - 1} for step in recent],
                 "trust": self.result.trust.sentences(),
+                "warning": self.result.trust.warning,
                 "ranking": self._worker is not None,
                 "rankings": self._rankings,
                 "problem": self._problem,
             }
 
-    def answer(self, id: str, answer: str) -> str:
-        """Gives a sentence that says what was done, as `undo` does."""
+    def groups(self) -> list[dict[str, Any]]:
+        """Each group of the last ranking, with its first rows that wait."""
+        with self._lock:
+            result, done, groups = self.result, self._done(), []
+            columns = {group.label: group.columns for group in result.groups}
+            for label, counts in result.group_counts().items():
+                waiting = [one for one in self._queue if one.listed[GROUP] == label and one.key not in done]
+                self._offered |= {one.key: one for one in waiting[:TOGETHER]}
+                rows = [one.brief(columns.get(label, [])) for one in waiting[:TOGETHER]]
+                groups.append({"label": label, "counts": counts, "columns": columns.get(label, []), "rows": rows})
+            return groups
+
+    def answer(self, id: str, answer: str, note: str = "") -> str:
+        """For the suspect on show. Gives a sentence that says what was done, as `judge` and `undo` do."""
         with self._lock:
             if (suspect := self._shown) is None or suspect.id != id:
                 raise FirtadError("That row is no longer the one under review, perhaps because of another tab.")
-            self._history.append(Step(suspect, answer, None if answer == SKIP else self._file.record(id, answer)))
-            self._shown = None
-            if answer != SKIP or self._has_run_out():
-                self._rank_again()
-        rows = f", for all its {suspect.row_count:,} rows" if suspect.row_count > 1 else ""
-        return f"Skipped {id}." if answer == SKIP else f"Saved {id} as {answer} in {self._file.path.name}{rows}."
+            return self._take([id], answer, note, [suspect])
+
+    def judge(self, ids: Sequence[str], answer: str, note: str = "") -> str:
+        """For rows that `groups` has offered, or to change a verdict that stands."""
+        with self._lock:
+            keys = {exact_key(id): id for id in ids}
+            if len(keys) == 1 and keys.keys() <= self.ledger.standing.keys():
+                return self._take([*keys.values()], answer, note, [])
+            if not keys.keys() <= self._offered.keys() - self.ledger.standing.keys():
+                raise FirtadError("Some of those rows are no longer waiting, perhaps because of another tab.")
+            return self._take([*keys.values()], answer, note, [self._offered[key] for key in keys])
 
     def undo(self, id: str, answer: str) -> str:
         """The caller names the answer that it takes for the last, since another tab may have given one since."""
@@ -83,18 +112,26 @@ class Review:
             if not self._history:
                 raise FirtadError("There is nothing to undo.")
             last, standing = self._history[-1], ""
-            if (last.suspect.id, last.answer) != (id, answer):
+            if (last.ids[0], last.answer) != (id, answer):
                 raise FirtadError(
                     f"Another tab has changed this review, and its last answer is now {last.answer} on "
-                    f"{last.suspect.id}. Undo again to take that back."
+                    f"{self._named(last.ids)}. Undo again to take that back."
                 )
-            if last.entry:
-                standing = self._file.take_back(last.entry)
+            if last.entries:
+                standing = self._file.take_back(*last.entries)
+                self.ledger.read()
                 self._rank_again()
             self._history.pop()
-            self._undone.append(last.suspect)
-            self._shown = last.suspect
-        return f"Took back {id}." + (f" Another verdict on it stays in the file: {standing}." if standing else "")
+            self._undone += reversed(last.suspects)
+            self._shown = last.suspects[0] if last.suspects else self._shown
+        stays = f" Another verdict on it stays in the file: {standing}." * bool(standing and len(last.ids) == 1)
+        return f"Took back {self._named(last.ids)}.{stays}"
+
+    def unskip(self) -> None:
+        """The skipped rows come next."""
+        with self._lock:
+            self._undone += [step.suspects[0] for step in reversed(self._skips())]
+            self._history, self._shown = [step for step in self._history if step.answer != SKIP], None
 
     def retry(self) -> None:
         """After a ranking that failed."""
@@ -106,22 +143,45 @@ class Review:
         if worker := self._worker:
             worker.join()
 
+    def _take(self, ids: list[str], answer: str, note: str, suspects: list[Suspect]) -> str:
+        entries = [] if answer == SKIP else self._file.record(*ids, word=answer, note=one_line(note))
+        self._history.append(Step(ids, answer, entries, suspects))
+        self._shown = None if self._shown and self._shown.key in self._done() else self._shown
+        if entries:
+            self.ledger.read()
+        if entries or self._has_run_out():
+            self._rank_again()
+        rows = sum(suspect.row_count for suspect in suspects)
+        count = f", for all {'their' if len(ids) > 1 else 'its'} {rows:,} rows" if rows > len(ids) else ""
+        saved = f"Saved {self._named(ids)} as {answer} in {self._file.path.name}{count}."
+        return saved if entries else f"Skipped {ids[0]}."
+
+    def _named(self, ids: list[str]) -> str:
+        return ids[0] if len(ids) == 1 else f"{len(ids)} {plural(self.result.noun)}"
+
+    def _done(self) -> set[str]:
+        return {exact_key(id) for step in self._history for id in step.ids}
+
+    def _skips(self) -> list[Step]:
+        """Those that no verdict has followed."""
+        return [
+            step for step in self._history if step.answer == SKIP and step.suspects[0].key not in self.ledger.standing
+        ]
+
     def _next(self) -> Suspect | None:
         """Each new list starts again from its top, so the places kept for unusual rows are counted here."""
-        done = {step.suspect.key for step in self._history}
+        done, unusual = self._done(), [one.is_unusual for step in self._history for one in step.suspects]
         waiting = [suspect for suspect in (*reversed(self._undone), *self._queue) if suspect.key not in done]
-        unusual = sum(step.suspect.kind == "unusual" for step in self._history)
-        if place_is_kept(len(self._history), unusual, self._options.get("explore", EXPLORE)):
-            waiting.sort(key=lambda suspect: suspect.kind != "unusual")
+        if Exploring(self.result.exploring.share).keeps([*reversed(unusual), True].index(True), 0):
+            waiting.sort(key=lambda suspect: not suspect.is_unusual)
         return waiting[0] if waiting else None
 
     def _has_run_out(self) -> bool:
         return self._next() is None and not self._lists_all
 
     def _rank(self, history: list[Step], progress: Progress = silent) -> tuple[ScanResult, list[Suspect]]:
-        verdicts = [*self._earlier, *([self._file.path] if self._file.exists() else [])]
         top = self._depth + sum(step.answer == SKIP for step in history)
-        result = scan(self._source, verdicts=verdicts, top=top, progress=progress, **self._options)
+        result = scan(self._source, verdicts=self.ledger.paths, top=top, progress=progress, **self._options)
         return result, suspects_of(result, self._source, AHEAD + len(history))
 
     def _adopt(self, result: ScanResult, queue: list[Suspect]) -> None:

@@ -1,52 +1,124 @@
-"""What the page shows of a listed row, and of the other rows that its verdict would count for."""
+"""What the page shows of a listed row."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 
+from firtad.reasons.shares import percent
+from firtad.report.values import shown_values
+from firtad.review.neighbours import Neighbours, neighbours_of
 from firtad.tables.cells.text import normalise, spell
 from firtad.tables.columns.ids import exact_key, id_keys
-from firtad.tables.columns.naming import NEAREST, REASONS
+from firtad.tables.columns.naming import GROUP, NEAREST, REASONS, TOP_ROW_REASON, WEIGHTED
 from firtad.tables.source import Source
 from firtad.triage.result import ScanResult
 
-SHOWN_ROWS = 50
-"""The most rows of one id that the page shows."""
 
+@dataclass(frozen=True)
+class Suspect:
+    """Only the one on show is put in words."""
 
-class Cell(NamedTuple):
-    column: str
-    value: str
-    typical: str
-    weight: float  # the column's contribution to the score
+    result: ScanResult
+    source: Source
+    place: int  # in the list
+    neighbours: list[Neighbours]
 
-
-class TableRow(NamedTuple):
-    number: int  # among the table's data rows, from 1
-    values: dict[str, str]
-
-
-class Suspect(NamedTuple):
-    id: str
-    score: float
-    p_value: float
-    flagged: bool
-    kind: str
-    reasons: list[str]
-    nearest: str
-    cells: list[Cell]  # the weightiest first
-    row_count: int  # of the whole table's rows with this id
-    rows: list[TableRow]  # the first of those
+    @cached_property
+    def listed(self) -> dict[str, Any]:
+        return self.result.frame.row(self.place, named=True)
 
     @property
+    def id(self) -> str:
+        return spell(self.listed[self.result.id])
+
+    @cached_property
     def key(self) -> str:
         return exact_key(self.id)
 
-    def as_json(self) -> dict[str, Any]:
-        rows = [{"number": row.number, "values": [row.values[cell.column] for cell in self.cells]} for row in self.rows]
-        return self._asdict() | {"cells": [cell._asdict() for cell in self.cells], "rows": rows}
+    @property
+    def is_unusual(self) -> bool:
+        return bool(self.listed["kind"] == "unusual")
+
+    @property
+    def row_count(self) -> int:
+        """That a verdict counts for."""
+        return self.neighbours[0].count
+
+    @cached_property
+    def case(self) -> dict[str, Any]:
+        """Parts of the score are in hundredths."""
+        result, listed, explainer = self.result, self.listed, self.result.explainer
+        schema, typical = result.model.schema, explainer.typical()
+        own, nearest = (shown_values(schema, frame.slice(self.place, 1)) for frame in (result.own, result.nearest))
+        weights = explainer.contributions.by_column(result.rows[self.place : self.place + 1])[0]
+        base = result.model.assess(explainer.contributions.reference).score[0]
+        score, base = round(100 * round(listed["score"], 2)), round(100 * base)
+        cells: list[dict[str, Any]] = [
+            {
+                "column": name,
+                "value": own[name][0],
+                "nearest": "".join(nearest[name]),
+                "typical": typical.get(name, ""),
+                "weight": weight,
+            }
+            for column, weight in zip(schema.columns, _adding_up(100 * weights, score - base), strict=True)
+            if (name := column.name) in own and result.names[name] != result.id
+        ]
+        cells.sort(key=lambda cell: (not cell["weight"], -cell["weight"]))
+        columns = [self.neighbours[0].column, *(cell["column"] for cell in cells)]
+        reasons = [listed[name] for name in REASONS if listed[name]]
+        return {
+            **{"id": self.id, "score": score, "base": base, "top": percent(listed["p_value"]), "cells": cells},
+            **{name: listed.get(name) for name in ("flagged", "kind", GROUP, WEIGHTED)},
+            "reasons": reasons
+            + [f"In its most suspicious row, {listed[name]}" for name in [TOP_ROW_REASON] if listed.get(name)],
+            "nearest": spell(listed.get(NEAREST)),
+            "related": [self._related(one, columns) for one in self.neighbours if one.count > 1 or result.entities],
+        }
+
+    def brief(self, columns: list[str]) -> dict[str, Any]:
+        values = shown_values(self.result.model.schema, self.result.own.slice(self.place, 1))
+        facts = {"id": self.id, "score": round(100 * round(self.listed["score"], 2)), "reason": self.listed[REASONS[0]]}
+        return facts | {"values": [values[name][0] for name in columns], "rows": self.row_count}
+
+    def _related(self, some: Neighbours, order: list[str]) -> dict[str, Any]:
+        result, is_id = self.result, some is self.neighbours[0]
+        values, time = (
+            shown_values(result.schema, some.rows),
+            next((c.name for c in result.schema.inputs if c.is_time), ""),
+        )
+        columns = [
+            name for name in dict.fromkeys([order[0], time, *order, *values]) if name in values and name != some.column
+        ]
+        names, judged = self.source.row_names(pl.Series(some.numbers)), {} if result.entities else result.judged
+        marks = {True: "known", False: "cleared", None: ""}
+        rows = [
+            {
+                "number": spell(names[at]),
+                "mark": ("most suspicious" if result.entities else "this row")
+                if number in some.own
+                else marks[judged.get(number)],
+                "time": None if np.isnan(some.times[at]) else some.times[at],
+                "when": values[time][at] if time else "",
+                "values": [values[name][at] for name in columns],
+            }
+            for at in np.argsort(some.times, kind="stable").tolist()
+            for number in [int(some.numbers[at])]
+        ]
+        facts = {"column": some.column, "value": values[some.column][0], "count": some.count, "is_id": is_id}
+        return facts | {"columns": columns, "rows": rows}
+
+
+def _adding_up(parts: NDArray[np.float64], total: int) -> list[int]:
+    """Rounded so that they still give the total."""
+    rounded = np.round(parts).astype(int)
+    while (gap := total - rounded.sum()) and parts.any():
+        rounded[np.where(parts != 0, np.sign(gap) * (parts - rounded), -np.inf).argmax()] += np.sign(gap)
+    return list(rounded.tolist())
 
 
 def first_places(result: ScanResult) -> dict[str, int]:
@@ -57,39 +129,13 @@ def first_places(result: ScanResult) -> dict[str, int]:
 
 def suspects_of(result: ScanResult, source: Source, most: int) -> list[Suspect]:
     """One for each of the list's first ids."""
-    first = dict(list(first_places(result).items())[:most])
-    if not first:
+    if not (places := list(first_places(result).values())[:most]):
         return []
-    id_column = next(column for column, name in result.names.items() if name == result.id)
-    counts, rows = _rows_with(first, id_column, source)
-    positions = np.array(list(first.values()))
-    weights = result.explainer.contributions.by_column(result.rows[positions]).tolist()
-    typical, suspects = result.explainer.typical(), []
-    for key, row, shares in zip(first, result.frame[positions].iter_rows(named=True), weights, strict=True):
-        cells = [
-            Cell(column, spell(row[name]), typical.get(column, ""), share)
-            for (column, name), share in zip(result.names.items(), shares, strict=True)
-            if name != result.id
-        ]
-        cells.sort(key=lambda cell: -max(round(cell.weight, 2), 0))
-        reasons = [row[name] for name in REASONS if row[name]]
-        facts = spell(row[result.id]), row["score"], row["p_value"], row["flagged"], row["kind"]
-        suspects.append(Suspect(*facts, reasons, spell(row.get(NEAREST)), cells, counts[key], rows[key]))
-    return suspects
-
-
-def _rows_with(
-    wanted: Collection[str], id_column: str, source: Source
-) -> tuple[Counter[str], dict[str, list[TableRow]]]:
-    """How many rows each id has, and the first of them, from one pass that holds a batch at a time."""
-    counts, rows, start = Counter[str](), defaultdict[str, list[TableRow]](list), 1
-    for batch in source.batches():
-        keys = id_keys(batch[id_column])
-        found = keys.is_in(list(wanted)).arg_true()
-        for at, key in zip(found, keys[found], strict=True):
-            counts[key] += 1
-            if counts[key] <= SHOWN_ROWS:
-                values = {column: spell(value) for column, value in batch.row(at, named=True).items()}
-                rows[key].append(TableRow(start + at, values))
-        start += len(batch)
-    return counts, rows
+    id = next(column for column, name in result.names.items() if name == result.id)
+    if result.entities:
+        listed, suspicious = result.own[id].to_frame(), result.entities.suspicious
+        own = [suspicious[at] if at < len(suspicious) else [] for at in places]
+    else:
+        listed, own = result.own, [[int(result.numbers[at])] for at in places]
+    found = neighbours_of(listed[places], own, id, result.schema, source, are_rows=not result.entities)
+    return [Suspect(result, source, *pair) for pair in zip(places, found, strict=True)]

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from firtad.tables.cells.forks import check_polars_runs
 from firtad.tables.cells.frames import Cells, Coded, as_frame
@@ -34,8 +35,33 @@ class Source:
         check_polars_runs()
         self.path = Path(table) if isinstance(table, str | os.PathLike) else None
         self.notes: list[str] = []
+        self.partial: list[str] = []  # columns that an earlier export lacks
+        self.borrowed: list[str] = []  # and those that only earlier exports have
         self._encoding, self._sheet = encoding, sheet
         self._held = None if self.path else _slices(table if isinstance(table, pl.DataFrame) else _polars(table))
+        self.height = sum(map(len, self._held or ()))  # of a file, once it has been passed over
+        self.again = 0  # of those rows, the ones that an earlier export has too
+
+    @property
+    def paths(self) -> list[Path]:
+        return [self.path] if self.path else []
+
+    @property
+    def heights(self) -> list[int]:
+        """Of each export."""
+        return [self.height]
+
+    @property
+    def name(self) -> str:
+        return self.path.name if self.path else "the table"
+
+    def origins(self, rows: NDArray[Any]) -> dict[str, NDArray[Any]]:
+        """For row numbers: the `export` that each comes from, 0 being the table itself; and whether an `earlier` one
+        has it."""
+        return {"export": np.zeros(len(rows), np.uint16), "earlier": np.zeros(len(rows), bool)}
+
+    def row_names(self, rows: pl.Series) -> pl.Series:
+        return rows
 
     def batches(self) -> Iterator[pl.DataFrame]:
         return iter(self._held) if self._held is not None else self._read()
@@ -49,7 +75,7 @@ class Source:
             if (rows := rows + len(table.frame)) > held_rows(table.frame.width):
                 held.clear()
             yield table.frame
-        self.notes, self._held = notes, held or None
+        self.notes, self.height, self._held = notes, rows, held or None
 
 
 def _slices(frame: pl.DataFrame) -> list[pl.DataFrame]:

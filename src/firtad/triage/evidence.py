@@ -14,7 +14,6 @@ from firtad.tables.columns.ids import exact_key, id_keys, match_ids
 from firtad.tables.columns.labels import known_mask
 from firtad.tables.source import Source, column_named
 from firtad.triage.known import KnownCases, read_known
-from firtad.triage.trust import Share
 from firtad.triage.verdicts import Verdict, read_verdicts
 
 
@@ -29,11 +28,19 @@ class Evidence:
     verdicts: dict[str, Verdict]
     notes: list[str]
     given: dict[str, bool] = field(default_factory=dict)  # for the table's ids in `cases`: whether it is an anomaly
-    judged: dict[str, bool] = field(default_factory=dict)  # the same for those with a verdict
+    judged: dict[str, bool] = field(default_factory=dict)  # the same for those with a verdict, oldest first
+    repeats: bool = False  # the ids name entities, which are meant to have many rows
 
     @classmethod
     def gather(
-        cls, source: Source, id: str | None, known: Any, label: str | None, anomaly: Any, verdicts: list[Any]
+        cls,
+        source: Source,
+        id: str | None,
+        known: Any,
+        label: str | None,
+        anomaly: Any,
+        verdicts: list[Any],
+        repeats: bool,
     ) -> Self:
         _check_together(id, known, label, anomaly, verdicts)
         cases = read_known(known, id) if id is not None and known is not None else KnownCases([], [], [])
@@ -46,7 +53,7 @@ class Evidence:
             counts = pl.concat(column_named(batch, label).alias("label").value_counts() for batch in source.batches())
             labels, rows = counts.group_by("label").sum()
             labels = labels.filter(known_mask(labels, anomaly, rows.to_numpy().astype(int)))
-        return cls(id, label, cases, labels, judged, notes)
+        return cls(id, label, cases, labels, judged, notes, repeats=repeats)
 
     def may_concern(self, frame: pl.DataFrame) -> NDArray[np.bool_]:
         """The rows that the evidence names, and those that it would name but for their letter case."""
@@ -61,8 +68,8 @@ class Evidence:
             return self
         ids, cases, verdicts = column_named(frame, self.id), self.cases, list(self.verdicts.values())
         named = [*cases.anomalies, *cases.cleared]
-        first = match_ids(ids, named, claimed=set(map(exact_key, named)) if cases.cleared else ())
-        later = match_ids(ids, [verdict.id for verdict in verdicts], "reviewed", self.verdicts)
+        first = match_ids(ids, named, claimed=set(map(exact_key, named)) if cases.cleared else (), repeats=self.repeats)
+        later = match_ids(ids, [verdict.id for verdict in verdicts], "reviewed", self.verdicts, repeats=self.repeats)
         given = {key: at < len(cases.anomalies) for at, key in enumerate(first.found) if key}
         judged = {key: verdict.anomaly for key, verdict in zip(later.found, verdicts, strict=True) if key}
         evidence = replace(self, given=given, judged=judged, notes=[*self.notes, *first.notes, *later.notes])
@@ -82,10 +89,12 @@ class Evidence:
         cleared = _among(keys, (key for key, anomaly in latest.items() if not anomaly))
         return pl.DataFrame({"key": keys, "given": given, "known": given & ~cleared | confirmed, "cleared": cleared})
 
-    def observed(self, marks: pl.DataFrame) -> Share | None:
-        """Anomalies among the reviewed ids. Those that were known beforehand were never listed, and do not count."""
-        reviewed = marks.filter(~marks["given"].to_numpy() & _among(marks["key"], self.judged)).unique("key")
-        return Share(int(reviewed["known"].sum()), len(reviewed)) if len(reviewed) else None
+    def reviewed(self, marks: pl.DataFrame) -> NDArray[np.intp]:
+        """A row of each reviewed id, oldest verdict first. Ids that were known beforehand were never listed."""
+        order = pl.DataFrame({"key": [*self.judged]}, {"key": pl.String})
+        rows = marks.with_row_index("position").filter(~pl.col("given"), _among(marks["key"], self.judged))
+        rows = rows.sort("export", descending=True, maintain_order=True).unique("key", keep="first")
+        return order.join(rows, on="key", maintain_order="left")["position"].to_numpy().astype(np.intp)
 
     def _labelled(self, frame: pl.DataFrame) -> NDArray[np.bool_]:
         if self.label is None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,7 +15,7 @@ from firtad.fitting.giveaways import Narrow, find_narrow
 from firtad.model.fitted import Model
 from firtad.progress import Progress
 from firtad.reasons.contributions import leading_column
-from firtad.tables.cells.text import listed, quoted
+from firtad.tables.cells.text import counted, listed, plural, quoted
 from firtad.triage.preparing import Prepared
 from firtad.triage.related import MOSTLY_APART
 from firtad.triage.trust import Trust, estimate_trust
@@ -29,6 +29,12 @@ REMEMBERED = 5
 _SHARED = "The list is shared between both readings, and the estimate is for the half that ignores it."
 
 
+class Learned(NamedTuple):
+    model: Model
+    trust: Trust
+    first: Callable[[], Model]  # of the cases that were known before any review
+
+
 @dataclass(frozen=True)
 class Learning:
     table: Prepared
@@ -36,10 +42,11 @@ class Learning:
     start: Callable[..., Fit]
     progress: Progress
     length: int  # of the list
-    height: int  # of the table
+    unknown: int  # the table's rows that were not known before any review
+    noun: str
     remembered: dict[Any, Trained] | None = None  # from earlier scans of this table, the most recently used last
 
-    def run(self) -> tuple[Model, Trust]:
+    def run(self) -> Learned:
         table, (known, cleared) = self.table, self.marks.select("known", "cleared").to_numpy().T
         # Anomalies that a list brought to light resemble those that it was made from, and would flatter it. And to
         # hold out large groups of related rows would weaken the model. Either calls for a second fit, to check with.
@@ -47,19 +54,24 @@ class Learning:
         start = partial(self.start, table.schema, table.rows, forms=table.forms, comparable=table.comparable)
         fit = start(known, cleared, cases=table.cases if one_fit else None)
         trained = self._train("Learning", fit)
-        if len(table.once) < 2:
-            return fit.model(trained), self._counted_once(Trust(()))
         check = fit if one_fit else start(table.first, cases=table.cases)
-        trust = self._trust(trained if one_fit else self._train("Checking", check), self.length)
+        checked = trained if one_fit else self._train("Checking", check)
+        return Learned(*self._weighed(fit, trained, check, checked), partial(check.model, checked))
+
+    def _weighed(self, fit: Fit, trained: Trained, check: Fit, checked: Trained) -> tuple[Model, Trust]:
+        table, (known, cleared) = self.table, self.marks.select("known", "cleared").to_numpy().T
+        if len(table.once) < 2 or fit.settings.published:
+            return fit.model(trained), self._counted_once(Trust((), cause=self._cause(fit)))
+        trust = self._trust(checked, self.length)
         narrow = self._narrow(~known & ~cleared) if trust.beats_chance else []
         lines = self._lines({table.schema.features[one.feature].column for one in narrow})
         blind = self._train("Checking", check, lines) if 0 < len(lines) < len(table.schema.features) else None
         if blind is None or not self._trust(blind, self.length).beats_chance:
             model = fit.model(trained)
-            return model, trust.noting(*self._carried(model, check, trust))
+            return model, self._carried(model, check, trust)
         if not self._still_open(narrow[0], known, cleared):
             return fit.model(trained), self._trust(blind, self.length).noting(self._about(narrow))
-        second = blind if one_fit else self._train("Learning", fit, lines)
+        second = blind if check is fit else self._train("Learning", fit, lines)
         trust = self._trust(blind, -(-self.length // 2)).noting(self._about(narrow), _SHARED)
         return fit.model(trained, second), trust
 
@@ -74,14 +86,20 @@ class Learning:
             del kept[next(iter(kept))]
         return kept[key]
 
+    def _cause(self, fit: Fit) -> str:
+        if fit.settings.published:
+            return "No estimate: the paper preset has one agent, and so can hold no known case out."
+        if self.table.first.any():
+            return "No estimate: only one anomaly was known before any review, and the test takes two."
+        if self.marks["known"].any():
+            return "No estimate: every known anomaly comes from a verdict on a list, and so would flatter it."
+        return "No estimate: no anomaly is known yet."
+
     def _lines(self, columns: set[str]) -> list[int]:
         return [at for at, feature in enumerate(self.table.schema.features) if columns.intersection(feature.columns)]
 
     def _trust(self, trained: Trained, length: int) -> Trust:
-        known, first = int(self.marks["known"].sum()), int(self.table.first.sum())
-        unknown = self.height - first - (int(self.marks["cleared"].sum()) if first == known else 0)
-        trust = estimate_trust(trained.held_out, length, unknown)
-        return self._counted_once(replace(trust, before_verdicts=first < known))
+        return self._counted_once(estimate_trust(trained.held_out, length, self.unknown))
 
     def _counted_once(self, trust: Trust) -> Trust:
         cases, rows = len(self.table.once), int(self.table.first.sum())
@@ -89,9 +107,10 @@ class Learning:
             trust = replace(trust, linked=True)
         if cases == rows:
             return trust
-        counted = f"{cases:,} cases" if cases > 1 else "one case"
+        count = f"{cases:,} cases" if cases > 1 else "one case"
         related = (
-            f"The {rows:,} known rows count as {counted}, since some share an id or a key, or are nearly the same."
+            f"The {rows:,} known {plural(self.noun)} count as {count}, "
+            "since some share an id or a key, or are nearly the same."
         )
         return replace(trust, one_case=cases == 1).noting(related)
 
@@ -118,24 +137,24 @@ class Learning:
             f"or only where someone looked, so this estimate leaves out {listed(columns, 3)}."
         )
 
-    def _carried(self, model: Model, check: Fit, trust: Trust) -> list[str]:
-        """A sentence that names the column, if one carries nearly all of a result that beats chance."""
+    def _carried(self, model: Model, check: Fit, trust: Trust) -> Trust:
+        """It names the column, if one carries nearly all of a result that beats chance."""
         if not trust.beats_chance:
-            return []
+            return trust
         table = self.table
         cases = table.told(model.schema, table.leads, Words)  # each would be raised by its link to itself
         column, share = (table.outcomes[0], 1.0) if table.outcomes else leading_column(model, cases)
         if share < SUSPECTED:
-            return []
+            return trust
         carries, lines = f"Column {quoted(column)} carries nearly all of this result", self._lines({column})
         if len(lines) == len(table.schema.features):
-            return [f"{carries}: the model reads no other."]
+            return replace(trust, rests_on=column).noting(f"{carries}: the model reads no other.")
         at = next(at for at, reach in enumerate(trust.reaches) if reach.beats_chance)
         reach, without = trust.reaches[at], self._trust(self._train("Checking", check, lines), self.length).reaches[at]
         left = (without.found.value - reach.depth) / (reach.found.value - reach.depth)
         if share < NEARLY_ALL and left > 1 - NEARLY_ALL:
-            return []
-        return [
+            return trust
+        return replace(trust, rests_on=column).noting(
             f"{carries}. A model without it brings {without.found.count:,} of the {without.found.total:,} to the top "
-            f"{without.rows:,} rows. If the column shows how cases became known, the estimate misleads: --ignore it."
-        ]
+            f"{counted(without.rows, self.noun)}. If the column shows how cases became known, --ignore it."
+        )

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from firtad.features.rows import Rows
 from firtad.progress import Progress
 from firtad.reasons.explainer import Explainer
-from firtad.tables.columns.naming import NEAREST, REASONS, ROW, VERDICT
+from firtad.tables.columns.naming import GROUP, REASONS, ROW, VERDICT, WEIGHTED
 from firtad.triage.reason_columns import reason_columns
 from firtad.triage.sampling import Marked
 
@@ -16,33 +16,31 @@ EXPLAINED = 1000
 _STEP = 50
 
 
-def explained(
-    explainer: Explainer, rows: Rows, frame: pl.DataFrame, known_ids: pl.Series, progress: Progress
-) -> pl.DataFrame:
-    """The reasons of the first rows, and the id of each one's nearest known case if there is one."""
+def explained(explainer: Explainer, rows: Rows, frame: pl.DataFrame, progress: Progress) -> list[pl.Series]:
+    """The reasons of the first rows."""
     reasons, rows, frame = [], rows[:EXPLAINED], frame.head(EXPLAINED)
     for start in range(0, len(rows), _STEP):
         progress("Explaining", start, len(rows))
         reasons += explainer.reasons(rows[start : start + _STEP], frame.slice(start, _STEP).to_dicts())
-    nearest = [known_ids[explainer.nearest_known(rows)].alias(NEAREST)] if len(known_ids) else []
-    return pl.DataFrame([*reason_columns(reasons), *nearest])
+    return reason_columns(reasons)
 
 
 def list_frame(
-    listed: Marked, unusual: NDArray[np.bool_], reasons: pl.DataFrame, id: str | None, names: dict[str, str]
+    listed: Marked, unusual: NDArray[np.bool_], told: list[pl.Series], id: str | None, names: dict[str, str]
 ) -> pl.DataFrame:
-    """`reasons` may stop before the list does."""
+    """`told` has the reasons, the groups and the nearest known cases. Some may stop before the list does."""
     marks, count = listed.marks, len(listed)
-    padded = {column.name: column.extend_constant(None, count - len(column)) for column in reasons}
+    padded = {column.name: column.extend_constant(None, count - len(column)) for column in told}
     own = {name: listed.frame[column] for column, name in names.items()}
     columns = {
         "rank": pl.int_range(1, count + 1, eager=True),
         **({ROW: marks["row"]} if id is None else {names[id]: own.pop(names[id])}),
         "score": marks["score"],
+        **({WEIGHTED: marks[WEIGHTED]} if WEIGHTED in marks.columns else {}),
         "p_value": marks["p_value"],
         "flagged": marks["score"] > 0,
         "kind": pl.Series(["like known", "unusual"])[unusual.astype(int)],
-        **{name: padded.pop(name) for name in REASONS},
+        **{name: padded.pop(name) for name in (GROUP, *REASONS)},
         VERDICT: pl.repeat(None, count, dtype=pl.String, eager=True),
     }
     return pl.DataFrame(columns | own | padded)

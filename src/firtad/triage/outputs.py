@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Literal
 
 from firtad.errors import FirtadError
+from firtad.groups.sql import MARK
 from firtad.model.heading import is_model
 from firtad.tables.files.atomic import check_replaceable
 from firtad.tables.files.formats import format_of, known_format
 from firtad.tables.reading import read_batches, sheets_of
 from firtad.triage.verdicts import holds_verdicts
 
-Kind = Literal["list", "model", "report", "export"]
+Kind = Literal["list", "model", "report", "rules", "export"]
 
 
 def check_outputs(outputs: Sequence[tuple[Path, Kind]], inputs: Sequence[Path]) -> None:
@@ -68,6 +69,8 @@ def _check_name(path: Path, kind: Kind) -> None:
         format_of(path)
     elif kind == "report" and path.suffix.lower() not in (".html", ".htm"):
         raise FirtadError(f"A report is a web page, so its name must end in .html. Try {path.stem}.html.")
+    elif kind == "rules" and path.suffix.lower() != ".sql":
+        raise FirtadError(f"The rules are a query, so their file's name must end in .sql. Try {path.stem}.sql.")
     elif known_format(path):
         suffix = "firtad" if kind == "model" else "onnx"
         raise FirtadError(f"{path} is named like a table, but would hold a model. Try {path.stem}.{suffix}.")
@@ -87,5 +90,6 @@ _OURS: dict[Kind, tuple[str, Callable[[Path], bool]]] = {
     "list": ("a list or a file of scores", _is_list),
     "model": ("a model", is_model),
     "report": ("a report", partial(_holds, b"<title>Anomaly scan of ", 1000)),
+    "rules": ("a file of rules", partial(_holds, MARK.encode(), 100)),
     "export": ("an ONNX export", partial(_holds, b"\x12\x06firtad", 20)),  # the producer's name
 }

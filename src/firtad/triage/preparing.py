@@ -1,13 +1,20 @@
 """From a surveyed table to the rows that a scan learns from."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import repeat
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from firtad.features.clues import Clue
+from firtad.features.history import History
+from firtad.features.number import NumberFeature
 from firtad.features.rows import Rows
+from firtad.features.trend import Trend
 from firtad.fitting.giveaways import NARROW_KNOWN, NARROW_VALUES, Giveaway, find_giveaways
 from firtad.fitting.periods import suited
 from firtad.memory.spool import Spool
@@ -15,9 +22,22 @@ from firtad.tables.cells.hashes import Hashes
 from firtad.tables.cells.text import find_column
 from firtad.tables.columns.forms import Forms
 from firtad.tables.columns.meanings import Wishes
+from firtad.tables.columns.strays import Strays
 from firtad.tables.schema import Column, Schema, infer_schema
 from firtad.triage.related import related_cases
-from firtad.triage.sampling import UNKNOWN, Survey
+from firtad.triage.sampling import UNKNOWN, Marked, Survey
+
+
+class Roles(NamedTuple):
+    """What the user says of the columns."""
+
+    id: str | None
+    per: str | None = None
+    ignore: Sequence[str] = ()
+    category: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    wishes: Wishes | None = None
+    sizes: Sequence[str] = ()  # columns that tell how large an entity is. With them, a trend is fitted
 
 
 @dataclass(frozen=True)
@@ -50,19 +70,35 @@ class Prepared:
                 rows.numbers[at] = fitted.features[at].compute(forms)
         return rows
 
+    def batches(
+        self, survey: Survey, fitted: Schema, told: Rows, strays: Strays | None = None
+    ) -> Iterator[tuple[Marked, Rows]]:
+        """Every row of the table, as a model reads it. `told` are these rows with its clues."""
+        for batch, history in zip(survey.batches(), self.history or repeat(None), strict=False):
+            yield batch, told if survey.whole else fitted.rows(batch.frame, strays, history)
 
-def prepare(survey: Survey, ignore: list[str], category: list[str], keep: list[str], wishes: Wishes | None) -> Prepared:
+
+def prepare(survey: Survey, roles: Roles) -> Prepared:
     """A column that gives the known cases away is left out, unless it is kept or nothing else would be left."""
-    frame, evidence, aside = survey.sample.frame, survey.evidence, []
+    frame, evidence, (id, per, ignore, category, keep, wishes, sizes) = survey.sample.frame, survey.evidence, roles
+    aside = [Column(name, "unused", "not in every export") for name in survey.source.partial]
+    if per is not None:
+        per = find_column(per, frame.columns)
+        aside += [] if wishes else [Column(per, "id", "the entity")]
+        wishes = wishes and replace(wishes, keys=[*wishes.keys, per])
     if evidence.label is not None:
         aside.append(Column(find_column(evidence.label, frame.columns), "label", "the label"))
-    if evidence.id is not None:
-        aside.append(Column(find_column(evidence.id, frame.columns), "id", "the id"))
+    if id is not None:
+        aside.append(Column(find_column(id, frame.columns), "id", "the id"))
     schema = infer_schema(
         survey.census.behind(frame), ignore=ignore, category=category, keep=keep, set_aside=aside, wishes=wishes
     )
+    schema = (
+        schema.keeping(lambda feature: per not in feature.columns or isinstance(feature, History)) if per else schema
+    )
     forms, kept = schema.forms(frame), frozenset(find_column(name, frame.columns) for name in keep)
     schema, comparable = suited(schema, forms, survey.sample.marks["known"].to_numpy())
+    comparable = _labelled_exports(survey.sample.marks) if comparable is None else comparable
     table = _read(survey, schema, kept, forms)
     known = table.once if table.first.any() else table.rows[survey.sample.marks["known"].to_numpy()]
     found = _giveaways(survey, table, known)
@@ -73,8 +109,24 @@ def prepare(survey: Survey, ignore: list[str], category: list[str], keep: list[s
         table = _read(
             survey, schema.without({one.column: "gives the known cases away" for one in dropped}), kept, forms
         )
+    table = _with_trend(table, sizes) if sizes else table
     used = {column.name for column in table.schema.inputs}
     return replace(table, comparable=comparable, outcomes=tuple(one.column for one in found if one.column in used))
+
+
+def _with_trend(table: Prepared, sizes: Sequence[str]) -> Prepared:
+    schema, rows = table.schema, table.rows
+    if not (names := tuple(feature.column for feature in schema.numbers if type(feature) is NumberFeature)):
+        return table
+    trend = Trend("trend", names[0], high=1, names=names, favoured=tuple(sizes))
+    rows = Rows(np.vstack([rows.numbers, np.zeros(len(rows), np.float32)]), rows.codes)
+    return replace(table, schema=replace(schema, features=(*schema.numbers, trend, *schema.categories)), rows=rows)
+
+
+def _labelled_exports(marks: pl.DataFrame) -> NDArray[np.bool_] | None:
+    """Against the rows of an export that has no known case, whatever changed since would pass for a signal."""
+    labelled = marks.select(pl.col("known").any().over("export")).to_series()
+    return labelled.to_numpy() if labelled.any() and not labelled.all() else None
 
 
 def _read(survey: Survey, schema: Schema, kept: frozenset[str], forms: Forms) -> Prepared:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from firtad.errors import FirtadError
 from firtad.progress import Progress
 from firtad.tables.cells.hashes import cell_hashes, row_hashes
-from firtad.tables.cells.text import quoted
+from firtad.tables.cells.text import find_column, quoted
 from firtad.tables.census import Census
 from firtad.tables.sampling import Drawer, Sample
 from firtad.tables.source import Source, held_rows
@@ -20,7 +20,10 @@ from firtad.triage.evidence import Evidence
 
 IDENTITY = ("key", "content", "row")
 """What orders rows that tie. Their position matters only between rows that are the same in every cell."""
+SAME_RECORD = 0.15
+"""Rows with one id in two exports are one record if, beyond chance, this share of their cells has stayed the same."""
 UNKNOWN = ~pl.col("known") & ~pl.col("cleared")
+LISTABLE = UNKNOWN & ~pl.col("earlier")
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ class Survey:
             yield self.sample
             return
         for batch in _numbered(self.source):
-            yield _marked(batch, self.evidence, self.ids_suffice)
+            yield _marked(batch, self.source, self.evidence, self.ids_suffice)
 
 
 def survey(source: Source, evidence: Evidence, progress: Progress) -> Survey:
@@ -83,9 +86,32 @@ def survey(source: Source, evidence: Evidence, progress: Progress) -> Survey:
     sample = Marked.concat(held)
     census.height = census.height or len(sample)
     evidence = evidence.matched(sample.frame)
-    sample = _marked(sample, evidence, ids.suffice)
+    sample = _marked(sample, source, evidence, ids.suffice)
     sample = sample[sample.marks.select(pl.arg_sort_by(IDENTITY)).to_series()]
+    if evidence.id is not None and not evidence.repeats:
+        _check_reused(sample, evidence.id)
     return Survey(source, evidence, sample, census, ids.suffice, [*evidence.notes, *ids.notes()])
+
+
+def _check_reused(sample: Marked, id: str) -> None:
+    """Some systems number each export from 1. A known id would then mark a stranger in the other export."""
+    marks = sample.marks.with_row_index("position").filter(pl.col("key") != "")
+    if not marks["export"].max():
+        return
+    pairs = marks.filter(export=0).unique("key").join(marks.filter(pl.col("export") > 0).unique("key"), on="key")
+    if not (pairs["known"] | pairs["cleared"]).any():
+        return
+    pairs, id = pairs.sort("key").head(1000), find_column(id, sample.frame.columns)
+    ours, theirs = (
+        np.array([cell_hashes(cells[pairs[side]]) for cells in sample.frame if cells.name != id])
+        for side in ("position", "position_right")
+    )
+    by_chance = (ours == np.roll(theirs, len(pairs) // 2, 1)).mean() * (len(pairs) > 1)
+    if (ours == theirs).mean() < by_chance + SAME_RECORD * (1 - by_chance):
+        raise FirtadError(
+            f"The exports use the same values of {quoted(id)} for different rows, such as {quoted(pairs['key'][0])}, "
+            "so a known id could mean either. Give each export's ids a prefix. If they name accounts, use --per."
+        )
 
 
 class _Ids:
@@ -114,6 +140,7 @@ class _Ids:
         return [f"Some rows have no {name}, so no verdict can be given on them."] * self._blank + [
             f"Some values of {name} are repeated, such as {quoted(key)}. A verdict counts for every row with its id."
             for key in self._repeated
+            if not self._evidence.repeats
         ]
 
 
@@ -126,9 +153,10 @@ def _numbered(source: Source) -> Iterator[Marked]:
         first += len(frame)
 
 
-def _marked(batch: Marked, evidence: Evidence, ids_suffice: bool) -> Marked:
+def _marked(batch: Marked, source: Source, evidence: Evidence, ids_suffice: bool) -> Marked:
     content = np.zeros(len(batch), np.uint64) if ids_suffice else row_hashes(batch.frame)
-    marks = evidence.marks(batch.frame).with_columns(row=batch.marks["row"], content=pl.Series(content))
+    origins = {name: pl.Series(line) for name, line in source.origins(batch.marks["row"].to_numpy()).items()}
+    marks = evidence.marks(batch.frame).with_columns(row=batch.marks["row"], content=pl.Series(content), **origins)
     return Marked(batch.frame, marks)
 
 

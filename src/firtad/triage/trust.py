@@ -1,7 +1,8 @@
 """How far to trust a list, judged without full labels."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
@@ -10,6 +11,8 @@ from scipy.special import betaincinv
 
 from firtad.fitting.fit import HeldOut
 from firtad.reasons.shares import percent
+from firtad.tables.cells.text import counted, quoted
+from firtad.triage.curve import Forecast
 
 DEPTHS = (0.01, 0.1)
 """Shares of the rows at which an estimate is given, besides the depth of the list itself."""
@@ -19,9 +22,9 @@ DEPENDENCE = 1.3
 """Held-out cases share their training rows, so this many of them tell as much as one independent case."""
 STRONG = 0.6
 """If the interval leaves room for this share of the cases at the last depth, a good ranking is not ruled out."""
-NO_ESTIMATE = "No estimate: it takes the default preset and two known anomalies that no verdict supplied."
+FEWEST_VERDICTS = 20
+"""From which the list's yield is forecast."""
 _TOO_FEW = "These are too few cases to tell a good ranking from chance."
-_NO_BETTER = "On this evidence the ranking is no better than chance."
 _LINKED = "Links by a rare key get no credit here, so anomalies that share one with a known case do better."
 _Z = 1.96
 
@@ -49,8 +52,19 @@ class Reach(NamedTuple):
     interval: tuple[float, float]  # in whole percents; it allows for the depth being itself measured on a sample
 
     @property
+    def richer(self) -> tuple[float, float, float]:
+        """How many times richer in anomalies than a random pick these rows are, and its interval, as they are shown."""
+        low, high = (end / self.depth for end in self.interval)
+        return _shown(self.found.value / self.depth, round), _shown(low, math.floor), _shown(high, math.ceil)
+
+    @property
     def beats_chance(self) -> bool:
-        return round(100 * self.interval[0]) > float(percent(self.depth)[:-1])  # in the digits that are shown
+        return self.richer[1] > 1
+
+    def words(self) -> str:
+        times, low, high = self.richer
+        comparison = f"{times:,g} times {'richer in anomalies than' if times > 1 else 'as rich in anomalies as'}"
+        return f"about {comparison} a random pick (95% interval {low:,g} to {high:,g} times)"
 
 
 Judgement = Literal["better than chance", "no better than chance", "too few cases to tell", "not tested"]
@@ -64,6 +78,13 @@ class Trust:
     caveats: tuple[str, ...] = ()  # what the estimate rests on
     one_case: bool = False  # the known rows are all related, so none can be held out
     linked: bool = False  # the list uses links, of which a held-out case has few
+    cause: str = ""  # why there is no estimate
+    rests_on: str = ""  # a column that carries nearly all of the result
+    forecast: Forecast | None = None
+    listed: int = 0
+    reordered: bool = False  # the list is not in the order of the score
+    noun: str = "row"
+    held_out: tuple[float, ...] = field(default=(), repr=False)  # the known cases' p-values
 
     @property
     def verdict(self) -> Judgement:
@@ -82,37 +103,58 @@ class Trust:
     def noting(self, *caveats: str) -> Self:
         return replace(self, caveats=(*self.caveats, *caveats))
 
+    @property
+    def warning(self) -> str:
+        """What must stand above the rows, if anything."""
+        when = "Before any verdict" if self.before_verdicts else "On the evidence of the known cases"
+        is_bad = self.beats_chance is False
+        return f"{when}, this ranking {'was' if self.before_verdicts else 'is'} no better than chance." * is_bad
+
     def sentences(self) -> list[str]:
-        said = [self._estimate(), self._judgement()] if self.reaches else [_TOO_FEW if self.one_case else NO_ESTIMATE]
+        """The first must do for a reader who reads no other."""
+        said = [self._expectation(self.forecast)] if self.forecast else []
+        said += [self._lead(), *self._grounds()] if self.reaches else [_TOO_FEW if self.one_case else self.cause]
         said += [*self.caveats, *[_LINKED] * self.linked]
         if self.observed:
             count, total = self.observed
-            share = _spelled(self.observed, self.observed.interval)
-            said.append(f"Observed precision: {count:,} of {total:,} reviewed rows were anomalies ({share}).")
+            were = "was an anomaly" if count == 1 else "were anomalies"
+            said.append(f"So far, {count:,} of {counted(total, f'reviewed {self.noun}')} {were}.")
         return said
 
-    def _estimate(self) -> str:
-        rows, depth, found, interval = self.reaches[0]
-        when = "Before any verdict, " if self.before_verdicts else ""
+    def _expectation(self, forecast: Forecast) -> str:
+        expected, low, high, listed, verdicts = forecast
         return (
-            f"{when}{found.count:,} of {found.total:,} known cases reached the top {rows:,} rows when held out of "
-            f"training ({_spelled(found, interval)}; chance is {percent(depth)})."
+            f"Judging by {verdicts:,} verdicts, expect about {counted(expected, 'anomaly')} in this list of "
+            f"{counted(listed, self.noun)} (90% interval {low:,} to {high:,})."
         )
 
-    def _judgement(self) -> str:
-        deeper = " and ".join(
-            f"{found.count:,} reached the top {percent(depth)} ({_spelled(found, interval)})"
-            for _, depth, found, interval in self.reaches[1:]
+    def _lead(self) -> str:
+        own, past = self.reaches[0], self.before_verdicts
+        top = f"the top {counted(own.rows, self.noun)}{' by score' * self.reordered}"
+        if own.rows == self.listed and not self.reordered:
+            subject = "Before any verdict, the first list was" if past else "This list is"
+        else:
+            subject = f"Before any verdict, {top} were" if past else f"T{top[1:]} are"
+        if own.beats_chance:
+            void = (
+                f", unless column {quoted(self.rests_on)} only shows how cases became known: then this estimate is void"
+            )
+            return f"{subject} {own.words()}{void * bool(self.rests_on)}."
+        if self.beats_chance:
+            return (
+                f"{subject} not shown to be richer than a random pick, although the ranking beats chance further down."
+            )
+        return self.warning or _TOO_FEW
+
+    def _grounds(self) -> Iterator[str]:
+        own, *deeper = self.reaches
+        yield (
+            f"Held out of training, {own.found.count:,} of {own.found.total:,} known cases reached the top "
+            f"{counted(own.rows, self.noun)}, "
+            f"where chance would bring {_shown(own.depth * own.found.total, round, 2):g}."
         )
-        deeper, clear = f"In all, {deeper}. " if deeper else "", [r for r in self.reaches if r.beats_chance]
-        if not clear:
-            return deeper + (_TOO_FEW if self.beats_chance is None else _NO_BETTER)
-        if clear[0] is self.reaches[0]:
-            return f"{deeper}The ranking beats chance."
-        return (
-            f"{deeper}The ranking beats chance in its top {percent(clear[0].depth)}, but that is not shown for the top "
-            f"{self.reaches[0].rows:,} rows alone."
-        )
+        for reach in deeper:
+            yield f"{reach.found.count:,} reached the top {percent(reach.depth)}, which is {reach.words()}."
 
 
 def estimate_trust(held_out: HeldOut, listed: int, unknown: int) -> Trust:
@@ -124,7 +166,7 @@ def estimate_trust(held_out: HeldOut, listed: int, unknown: int) -> Trust:
         depth = max(wanted, min(FEWEST_ABOVE / steps, 0.5))
         if not reaches or depth > 2 * reaches[-1].depth:
             reaches.append(_reach(held_out.p_values, depth, steps, unknown))
-    return Trust(tuple(reaches))
+    return Trust(tuple(reaches), held_out=tuple(held_out.p_values.tolist()))
 
 
 def _reach(p_values: NDArray[np.float64], depth: float, steps: int, unknown: int) -> Reach:
@@ -142,5 +184,6 @@ def _lower_limit(count: int, total: int) -> float:
     return float(betaincinv(count / DEPENDENCE, (total - count) / DEPENDENCE + 1, 0.025)) if count else 0.0
 
 
-def _spelled(share: Share, interval: tuple[float, float]) -> str:
-    return f"{share.value:.0%}, 95% interval {interval[0]:.0%} to {interval[1]:.0%}"
+def _shown(number: float, rounded: Callable[[float], int], decimals: int = 1) -> float:
+    steps = 1 if number >= 10 else 10 if number >= 1 else 10**decimals
+    return float(rounded(round(number * steps, 6)) / steps)

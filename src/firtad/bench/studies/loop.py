@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,17 +13,15 @@ from numpy.typing import NDArray
 from firtad.bench.harness.cases import FEWEST, Case
 from firtad.bench.harness.datasets import TableFiles, folder_sources, load
 from firtad.bench.harness.study import Job, Options, Row, Size, Study
-from firtad.bench.harness.summary import pivot
+from firtad.bench.harness.summary import markdown_table, pivot
 from firtad.bench.methods import BASELINES, QUICK_ROWS
 from firtad.errors import FirtadError
-from firtad.fitting.fit import fit_model
-from firtad.model.fitted import Assessment
-from firtad.settings import EXPLORE
-from firtad.triage.ranking import list_order, with_assessment
+from firtad.tables.source import Source
+from firtad.triage.curve import Forecast
+from firtad.triage.scanning import scan
 
 KNOWN, ROUNDS, VERDICTS = 5, 5, 20
-
-Mask = NDArray[np.bool_]
+_ID = "id in the study"
 
 
 def whole_table(source: TableFiles, known: int, seed: int, size: Size) -> Case:
@@ -36,10 +35,9 @@ def whole_table(source: TableFiles, known: int, seed: int, size: Size) -> Case:
     return Case(frame, given, frame[:0], truth, table.kind[order], ())
 
 
-def scan_order(assessment: Assessment, top: int, explore: float) -> NDArray[np.intp]:
-    """The positions of the rows that a scan would list. Ties go by position."""
-    marks = pl.DataFrame({"key": "", "content": 0, "row": np.arange(len(assessment.score))})
-    return list_order(with_assessment(marks, assessment), top, explore)[0]
+class Round(NamedTuple):
+    listed: NDArray[np.intp]
+    forecast: Forecast | None = None
 
 
 def _jobs(options: Options) -> Iterator[Job]:
@@ -52,36 +50,55 @@ def _jobs(options: Options) -> Iterator[Job]:
 
 def _review(source: TableFiles, method: str, seed: int, size: Size) -> Sequence[Row]:
     case, rounds = whole_table(source, KNOWN, seed, size), 2 if size == "quick" else ROUNDS
-    explore = 0 if method == "feedback-explore-0" else EXPLORE
-    lister = partial(_trees, case, seed, size) if method == "bagged-trees" else partial(_firtad, case, seed, explore)
-    known, cleared, found = case.known.copy(), np.zeros_like(case.known), []
-    first = lister(known, cleared, rounds * VERDICTS) if method == "no-feedback" else None
-    for start in range(0, rounds * VERDICTS, VERDICTS):
-        listed = lister(known, cleared, VERDICTS) if first is None else first[start : start + VERDICTS]
-        known[listed], cleared[listed] = case.truth[listed], ~case.truth[listed]
-        found.append(int(known.sum() - case.known.sum()))
-    return [{"verdicts": VERDICTS * number, "found": count} for number, count in enumerate(found, 1)]
+    table = Source(case.train.with_columns(pl.Series(_ID, [f"R{at:x}" for at in range(len(case.train))])))
+    lister = partial(_firtad, table, case, seed, 0 if method == "feedback-explore-0" else None)
+    first = lister([], rounds * VERDICTS).listed if method == "no-feedback" else None
+    judged, rows = list[int](), list[Row]()
+    for _ in range(rounds):
+        if first is not None:
+            listed, forecast = Round(first[len(judged) :][:VERDICTS])
+        else:
+            listed, forecast = (
+                _trees(case, seed, size, judged) if method == "bagged-trees" else lister(judged, VERDICTS)
+            )
+        judged += listed.tolist()
+        row = {"verdicts": len(judged), "found": int(case.truth[judged].sum()), "yield": int(case.truth[listed].sum())}
+        rows.append(row | dict(zip(("expected", "low", "high"), forecast or (), strict=False)))
+    return rows
 
 
-def _firtad(case: Case, seed: int, explore: float, known: Mask, cleared: Mask, top: int) -> NDArray[np.intp]:
-    rows, unknown = case.rows[0], np.flatnonzero(~known & ~cleared)
-    model = fit_model(case.schema, rows, known, cleared, seed=seed)
-    return unknown[scan_order(model.assess(rows[unknown]), top, explore)]
+def _firtad(table: Source, case: Case, seed: int, explore: float | None, judged: list[int], top: int) -> Round:
+    known = [f"R{at:x}" for at in np.flatnonzero(case.known)]
+    verdicts = [{f"R{at:x}": "anomaly" if case.truth[at] else "normal" for at in judged}] * bool(judged)
+    result = scan(table, id=_ID, known=known, verdicts=verdicts, top=top, explore=explore, seed=seed)
+    return Round(result.numbers - 1, result.trust.forecast)
 
 
-def _trees(case: Case, seed: int, size: Size, known: Mask, cleared: Mask, top: int) -> NDArray[np.intp]:
+def _trees(case: Case, seed: int, size: Size, judged: list[int]) -> Round:
     """To the trees every row that is not a known anomaly is normal, so a cleared row needs no mark."""
-    unknown = np.flatnonzero(~known & ~cleared)
-    scores = BASELINES["bagged-trees"].fit(replace(case, known=known), seed, size)(case.rows[0][unknown])
-    return unknown[np.argsort(-scores, kind="stable")[:top]]
+    seen = case.known | np.isin(np.arange(len(case.known)), judged)
+    scores = BASELINES["bagged-trees"].fit(replace(case, known=seen & case.truth), seed, size)(case.rows[0][~seen])
+    return Round(np.flatnonzero(~seen)[np.argsort(-scores, kind="stable")[:VERDICTS]])
 
 
 def _report(rows: pl.DataFrame, out: Path) -> str:
-    last = rows.filter(pl.col("verdicts") == pl.col("verdicts").max())
+    last, forecasts = rows.filter(pl.col("verdicts") == pl.col("verdicts").max()), ""
+    if "expected" in rows.columns:
+        means = (
+            rows.drop_nulls("expected")
+            .group_by("method", maintain_order=True)
+            .agg(
+                pl.len().alias("lists"),
+                pl.col("yield").is_between("low", "high").mean().round(3).alias("truth in interval"),
+                (pl.col("high") - pl.col("low")).mean().round(1).alias("mean width"),
+                (pl.col("expected") - pl.col("yield")).abs().mean().round(1).alias("mean error"),
+            )
+        )
+        forecasts = f"\nThe forecast of each list's yield:\n\n{markdown_table(means.columns, means.rows())}"
     return (
         f"# The review loop\n\nAnomalies found, from {KNOWN} known ones and {VERDICTS} verdicts a round. "
         f"Mean over the tables:\n\n{pivot(rows, 'verdicts', 'method', 'found', 1)}\n"
-        f"After the last round:\n\n{pivot(last, 'table', 'method', 'found', 1)}"
+        f"After the last round:\n\n{pivot(last, 'table', 'method', 'found', 1)}{forecasts}"
     )
 
 

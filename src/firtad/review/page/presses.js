@@ -14,6 +14,7 @@ export function onPress(handle) {
     watchButton(document.getElementById(action), (began, doubled) => press(action, began, doubled));
   }
   addEventListener("keydown", (event) => {
+    if (event.target.matches("input:not([type=checkbox])")) return;
     const action = KEYS[event.key.toLowerCase()];
     if (action && !(event.repeat || event.ctrlKey || event.metaKey || event.altKey)) press(action, event.timeStamp);
   });

@@ -3,6 +3,7 @@
 import difflib
 import re
 import unicodedata
+import zlib
 from collections.abc import Iterable, Sequence
 from datetime import datetime, time
 from functools import lru_cache
@@ -34,6 +35,8 @@ PIECE = 1_000
 a run of accents."""
 MOST_FOLDED = 2_000_000
 """Once a text has folded to this many characters, the rest is kept as written. It is twice a file's longest cell."""
+SHOWN = 100
+"""The most characters of a name or a value that a sentence shows."""
 _OVERLAP = 32  # Unicode's stream-safe text has at most 30 accents in a row
 _REMEMBERED_LETTERS = 5_000
 
@@ -90,14 +93,32 @@ def normalise(value: object) -> str:
 
 def quoted(value: object) -> str:
     """A user's text for a message: short, on one line, with control characters escaped."""
-    text = spell(value)
-    return repr(str(text) if len(text) <= 60 else text[:57] + "...")
+    return repr(cut(str(spell(value)), SHOWN))
 
 
-def short(text: str, most: int = 60) -> str:
+def short(text: str, most: int = SHOWN) -> str:
     """On one line, without control characters, and cut to length."""
-    text = " ".join("".join(letter if letter.isprintable() else " " for letter in text[: 10 * most]).split())
-    return text if len(text) <= most else text[: most - 3] + "..."
+    return cut(one_line(cut(text, 10 * most)), most)
+
+
+def one_line(text: str) -> str:
+    return " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
+
+
+def cut(text: str, most: int) -> str:
+    """Long names tend to differ at an end. A checksum tells the others apart."""
+    if len(text) <= most:
+        return text
+    tail, mark = most // 3, f" #{zlib.crc32(text.encode(errors='replace')) % 2**16:04x}"
+    return f"{text[: most - tail - len(mark) - 3]}...{text[-tail:]}{mark}"
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.10g} {noun if count == 1 else plural(noun)}"
+
+
+def plural(noun: str) -> str:
+    return re.sub("(?<=[^aeiou])y$", "ie", noun) + "s"
 
 
 def listed(values: Sequence[object], most: int = 8) -> str:

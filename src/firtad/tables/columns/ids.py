@@ -48,11 +48,13 @@ def id_keys(ids: Any, *, folded: bool = False) -> pl.Series:
     return keys.gather(coded.index.astype(np.int64))
 
 
-def match_ids(ids: Any, wanted: Sequence[Any], what: str = "known", claimed: Collection[str] = ()) -> Matches:
+def match_ids(
+    ids: Any, wanted: Sequence[Any], what: str = "known", claimed: Collection[str] = (), *, repeats: bool = False
+) -> Matches:
     """Find the wanted ids in a table's id column. Refuses when not one of them is there.
 
     An exact match wins. Otherwise letter case is passed over, unless that fits several of the table's ids, or one of
-    the `claimed` keys, which the user has named exactly elsewhere.
+    the `claimed` keys, which the user has named exactly elsewhere. With `repeats`, the ids are meant to recur.
     """
     keys, folded = id_keys(ids), id_keys(ids, folded=True)
     near, rows = folded.is_in([normalise(value) for value in wanted]) & (folded != ""), Counter[str]()
@@ -69,10 +71,13 @@ def match_ids(ids: Any, wanted: Sequence[Any], what: str = "known", claimed: Col
         problem = f"{len(unmatched):,} of the {total:,} {what} ids match no row: {listed(unmatched, 5)}."
         notes.append(problem + _spoiled(folded, unmatched))
         if not counts:
-            raise FirtadError(f"{notes[0]} Check the id column, whose values look like {listed(keys[:3].to_list())}.")
+            raise FirtadError(
+                f"{notes[0]} Check the id column, whose values look like {listed(keys[:3].to_list())}. "
+                "If they are from an earlier export, name it in --earlier."
+            )
     if again := [names[key] for key, count in counts.items() if count > 1]:
         notes.append(f"Some {what} ids are repeated, and each counts once: {listed(again, 5)}.")
-    if shared := [names[key] for key in counts if rows[key] > 1]:
+    if shared := [names[key] for key in counts if rows[key] > 1 and not repeats]:
         notes.append(f"Some {what} ids are repeated in the table, and mark all of their rows: {listed(shared, 5)}.")
     return Matches(found, unmatched, notes)
 

@@ -6,8 +6,13 @@ from itertools import count
 from firtad.tables.cells.text import has_column
 
 ROW, VERDICT, NEAREST = "row", "verdict", "nearest_known"
+GROUP, WEIGHTED, NOTE = "group", "weighted_value", "verdict_note"
+TOP_ROWS, TOP_ROW_REASON = "top_rows", "top_row_reason"
 REASONS = ("reason_1", "reason_2", "reason_3")
-_OURS = ("rank", "score", "p_value", "flagged", "kind", *REASONS, VERDICT, NEAREST)
+_OURS = (
+    *("rank", "score", "p_value", "flagged", "kind", *REASONS, VERDICT, NEAREST),
+    *(GROUP, WEIGHTED, NOTE, TOP_ROWS, TOP_ROW_REASON),
+)
 
 
 def names_in_list(columns: Sequence[str], *, numbered: bool = False) -> dict[str, str]:

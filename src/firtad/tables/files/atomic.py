@@ -20,6 +20,8 @@ def atomic_path(path: str | Path, made_from: Iterable[Path] = ()) -> Iterator[Pa
     target = Path(os.path.realpath(path))  # write through a link, so that the link survives
     if target.exists() and not target.is_file():
         raise FirtadError(f"Cannot write {path}: it is a folder or a device. Give the name of a file.")
+    if target.exists() and not target.stat().st_mode & 0o222:  # a rename would get round that
+        raise FirtadError(f"Cannot write {path}: it is read-only. Nothing was changed. Make it writable.")
     temporary = target.with_name(f".firtad-{secrets.token_hex(6)}{Path(path).suffix}")
     try:
         with _unwinding():
@@ -54,7 +56,7 @@ def check_replaceable(path: Path, what: str, is_ours: Callable[[Path], bool]) ->
 
 def _create(temporary: Path, target: Path, sources: list[os.stat_result]) -> None:
     """The file is never wider open than it ends up, since a reader who gets in early can stay."""
-    # A private target stays private, and a read-only one is refused.
+    # A private target stays private.
     mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o666
     for source in sources:
         mode &= 0o700 | source.st_mode

@@ -1,0 +1,172 @@
+"""List entities. Each gets a profile, and the profiles are scanned as the rows of a table are.
+
+A second model judges the rows themselves, only to name each entity's most suspicious ones.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from firtad.errors import FirtadError
+from firtad.features.clues import Cases
+from firtad.features.rows import Rows
+from firtad.groups.cells import Cells
+from firtad.groups.sql import Origin, table_name
+from firtad.reasons.explainer import Explainer
+from firtad.tables.cells.hashes import cell_hashes
+from firtad.tables.cells.text import NO_VALUE, counted, find_column, quoted, spell, unique_names
+from firtad.tables.columns.ids import id_keys
+from firtad.tables.columns.meanings import Wishes
+from firtad.tables.columns.naming import REASONS, TOP_ROW_REASON, TOP_ROWS
+from firtad.tables.columns.strays import Strays
+from firtad.tables.earlier import WithEarlier
+from firtad.tables.source import Source
+from firtad.tables.spill import Spill
+from firtad.triage.job import Job
+from firtad.triage.listing import EXPLAINED, explained
+from firtad.triage.preparing import Roles, prepare
+from firtad.triage.profiles import ROWS, TOTAL, lines_of
+from firtad.triage.result import Entities, ScanResult
+from firtad.triage.sampling import UNKNOWN, survey
+from firtad.triage.value import Value
+
+SUSPICIOUS, FEWEST = 3, 10
+"""The rows that are named for each entity; and the entities that it takes to compare them."""
+
+
+def scan_entities(job: Job) -> ScanResult:
+    assert job.roles.per is not None
+    return _Scan(job, find_column(job.roles.per, job.survey.sample.frame.columns)).run()
+
+
+class _Scan:
+    def __init__(self, job: Job, per: str) -> None:
+        self.job, self.per, self.frame, marks = job, per, job.survey.sample.frame, job.survey.sample.marks
+        self.table = table = prepare(job.survey, job.roles)
+        known, cleared = marks.select("known", "cleared").to_numpy().T
+        job.progress("Learning", 0, None)
+        fit = job.start(
+            table.schema, table.rows, known, cleared, forms=table.forms, comparable=table.comparable, cases=table.cases
+        )
+        self.model, self.strays, self.nameless = fit.model(fit.train()), Strays(), 0
+        self.told, self.cells = table.told(self.model.schema, np.arange(len(marks))), Cells(self.frame, table.forms)
+        self.value = None if job.value is None else Value.of(job.value, self.frame, table.schema.columns)
+        self.lines = [*lines_of(table.schema, self.cells, table.rows, per)]
+        wanted = [name for line in self.lines for name in line.columns]
+        self.names = unique_names([per, *wanted, *([f"{self.value.column.name} at risk"] if self.value else [])])
+
+    def run(self) -> ScanResult:
+        job, rows, per = self.job, self.job.survey, self.per
+        profiles = pl.concat(self._profiles()).sort("export", "key")
+        own, *earlier = [Source(self._table(profiles.filter(export=at))) for at in sorted({0, *profiles["export"]})]
+        if own.height < FEWEST:
+            raise FirtadError(
+                f"--per needs a column with at least {FEWEST} different values, and {quoted(per)} has {own.height}."
+            )
+        cases = rows.evidence.cases
+        if rows.evidence.label is not None:
+            cases = cases._replace(anomalies=profiles.filter("given")["key"].unique().sort().to_list())
+        evidence = replace(job.evidence, label=None, cases=cases)
+        found = survey(WithEarlier(own, earlier, None, per, None) if earlier else own, evidence, job.progress)
+        columns = dict(
+            zip(
+                self.names[1:], ((line, text) for line in self.lines for _, text in line.columns.values()), strict=False
+            )
+        )
+        keys, texts = ([name for name, (line, _) in columns.items() if line.role == role] for role in ("key", "text"))
+        wishes = job.roles.wishes and Wishes(keys, texts, finds_time=False)
+        totals = {name: text for name, (_, text) in columns.items() if text}
+        blanks = self.cells.blanks(per, self.table.forms.hashes(per) == 0) if wishes else [""]
+        sizes = [name for name in columns if name == ROWS or name.startswith(TOTAL)]
+        at_risk = self.names[-1:] if self.value else []
+        result = replace(
+            job,
+            survey=found,
+            roles=Roles(per, ignore=at_risk, wishes=wishes, sizes=sizes if wishes else ()),
+            value=next(iter(at_risk), None),
+            noun="entity",
+            origin=Origin(table_name(rows.source.path), self.names, per, blanks, totals),
+        ).run()
+        return self._with_rows(result, profiles.filter(export=0))
+
+    def _profiles(self) -> Iterator[pl.DataFrame]:
+        """One for each entity in each export, since totals over different periods could not be compared."""
+        job, spill, done = self.job, Spill(), 0
+        for batch, rows in self.table.batches(job.survey, self.model.schema, self.told, self.strays):
+            cells = self.cells if job.survey.whole else Cells(batch.frame, self.table.schema.forms(batch.frame))
+            lines = {str(at): pl.Series(line.read(cells, rows), nan_to_null=True) for at, line in enumerate(self.lines)}
+            frame = batch.marks.select("key", "export", "row", "given", "content").with_columns(
+                entity=batch.frame[self.per],
+                part=pl.Series(cell_hashes(batch.marks["key"])),
+                score=pl.Series(self.model.assess(rows).score),
+                value=pl.Series(self.value.amounts(batch.frame)) if self.value else 0,
+                **lines,
+            )
+            spill.add(frame := frame.filter(~pl.col("key").str.to_lowercase().is_in([*NO_VALUE])))
+            self.nameless += len(batch) - len(frame)
+            job.progress("Summing up", done := done + len(batch), job.survey.census.height)
+        hows = [how(pl.col(str(at))) for at, line in enumerate(self.lines) for how, _ in line.columns.values()]
+        hows = [pl.first("entity"), *hows, *[pl.sum("value")] * bool(self.value)]
+        suspicious = pl.col("row").sort_by(-pl.col("score"), "content", "row").head(SUSPICIOUS)
+        for part in spill.by("part"):
+            groups = part.sort("content").group_by("key", "export")  # so that no sum depends on the rows' order
+            yield groups.agg(pl.col("given").any(), suspicious, *(how.alias(str(at)) for at, how in enumerate(hows)))
+
+    def _table(self, profiles: pl.DataFrame) -> pl.DataFrame:
+        columns = (profiles[str(at)] for at in range(len(self.names)))
+        tidy = (
+            cells.round_sig_figs(12) if at and cells.dtype.is_float() else cells for at, cells in enumerate(columns)
+        )
+        return pl.DataFrame(dict(zip(self.names, tidy, strict=True)))
+
+    def _with_rows(self, result: ScanResult, profiles: pl.DataFrame) -> ScanResult:
+        source, listed = self.job.survey.source, result.frame
+        keys = id_keys(listed[result.id][:EXPLAINED]).alias("key").to_frame()
+        numbers = keys.join(profiles.select("key", "row"), on="key", maintain_order="left")["row"].to_list()
+        told = [cells.extend_constant(None, len(listed) - len(cells)) for cells in self._about(numbers)]
+        after = listed.columns.index(REASONS[-1]) + 1
+        notes = [
+            *source.notes,
+            *self.table.schema.notes,
+            *self.strays.notes(),
+            *(self.value.notes if self.value else ()),
+        ]
+        notes += [f"Left out, with no {quoted(self.per)}: {counted(self.nameless, 'row')}."] * bool(self.nameless)
+        return replace(
+            result,
+            frame=pl.DataFrame([*listed.get_columns()[:after], *told, *listed.get_columns()[after:]]),
+            title=source.name,
+            notes=(*notes, *result.notes),
+            entities=Entities(self.per, source.height, self.table.schema, numbers),
+        )
+
+    def _about(self, numbers: list[list[int]]) -> list[pl.Series]:
+        """The names of each entity's rows, and the main reason for its first."""
+        job, table, sample, wanted = (
+            self.job,
+            self.table,
+            self.job.survey.sample,
+            [at for some in numbers for at in some],
+        )
+        found, frames, parts = list[int](), [], []
+        for batch, rows in table.batches(job.survey, self.model.schema, self.told):
+            at = batch.where(pl.col("row").is_in(wanted))
+            found += batch.marks["row"][at].to_list()
+            frames.append(batch.frame[at])
+            parts.append(rows[at])
+        frame, place, known = (
+            pl.concat(frames),
+            {row: at for at, row in enumerate(found)},
+            sample.where(pl.col("known")),
+        )
+        names = found if job.roles.id is None else frame[find_column(job.roles.id, frame.columns)].to_list()
+        cases = Cases(table.forms[known], [*map(spell, sample.frame[self.per][known])])
+        first = np.array([place[some[0]] for some in numbers], np.intp)
+        # The rows of one entity are not so many cases, so no pattern is said to be shared.
+        explainer = Explainer(self.model, table.rows[sample.where(UNKNOWN)], sampled=not job.survey.whole, cases=cases)
+        return [
+            pl.Series(TOP_ROWS, [", ".join(spell(names[place[at]]) for at in some) for some in numbers], pl.String),
+            explained(explainer, Rows.concat(parts)[first], frame[first], job.progress)[0].alias(TOP_ROW_REASON),
+        ]

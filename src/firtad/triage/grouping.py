@@ -1,0 +1,94 @@
+"""What a scan gives the search for groups: the columns that matter, and how far each row is like the list."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from firtad.features.rows import Rows
+from firtad.groups.cells import Cells
+from firtad.groups.of_history import Histories
+from firtad.groups.of_row import terms_of_row
+from firtad.groups.splitting import OTHER, Group, Standing, query, split
+from firtad.groups.sql import Origin, table_name
+from firtad.reasons.explainer import Explainer
+from firtad.settings import TOP
+from firtad.tables.columns.naming import GROUP
+from firtad.triage.listing import EXPLAINED
+from firtad.triage.preparing import Prepared
+from firtad.triage.sampling import Marked, Survey
+
+MOST_COLUMNS, MOST_KNOWN = 20, 1000
+LIKELIEST, OTHERS = 3000, 6000
+"""The unknown rows that rules are sought on: those that score highest, and a sample of the rest."""
+HEAVIEST, CLEARED = 3.0, 3.0
+"""Together the known cases count as much as the list, but each for at most so many rows; and a cleared row's weight."""
+TRUSTED, VERY_STRANGE = 0.4, 2.5
+"""How far an unlisted row is a member if it is as likely as the list's first, or has that novelty. It is no mistake."""
+
+
+class Grouping:
+    def __init__(self, survey: Survey, table: Prepared, origin: Origin | None) -> None:
+        self._survey, self._schema, frame = survey, table.schema, survey.sample.frame
+        own = [name for name in frame.columns if name not in survey.source.borrowed]
+        self._origin, self._cells = origin or Origin(table_name(survey.source.path), own), Cells(frame, table.forms)
+        self._histories = Histories(table.schema, self._cells)
+
+    def watch(self, batch: Marked) -> None:
+        if not self._origin.per:
+            self._histories.add(self._cells if self._survey.whole else self._cells_of(batch), batch.marks)
+
+    def run(
+        self, listed: Marked, rows: Rows, explainer: Explainer, chance: NDArray[np.float64], novelty: NDArray[Any]
+    ) -> tuple[tuple[Group, ...], pl.Series, str]:
+        """The groups, each listed row's, and the query. `chance` is the sample's, relative to the top."""
+        at_hand, cells, chance = self._survey.sample, self._cells, np.maximum(chance, novelty >= VERY_STRANGE)
+        if not self._survey.whole:
+            absent = listed[np.flatnonzero(~np.isin(listed.marks["row"], at_hand.marks["row"]))]
+            at_hand = Marked.concat([at_hand, Marked(absent.frame, absent.marks.select(at_hand.marks.columns))])
+            cells, chance = self._cells_of(at_hand), np.r_[chance, np.zeros(len(absent))]
+        numbers = at_hand.marks["row"].to_numpy()
+        order = numbers.argsort()
+        places = order[numbers.searchsorted(listed.marks["row"].to_numpy(), sorter=order)]
+        leading = places[(np.arange(len(places)) < TOP) | (listed.marks["score"] > 0).to_numpy()][:EXPLAINED]
+        members = np.r_[leading, at_hand.where(pl.col("known"))[:MOST_KNOWN]]
+        columns = self._columns(cells, explainer, rows)
+        terms = [*terms_of_row(self._schema, cells, columns, members)]
+        terms += self._histories.terms(cells, numbers, columns) if not self._origin.per else ()
+        groups, group_of = split(terms, self._standing(at_hand.marks, places, members, len(leading), chance))
+        labels = pl.Series(GROUP, [*(group.label for group in groups), OTHER])[group_of[places]]
+        return tuple(groups), labels, query(groups, self._origin)
+
+    def _cells_of(self, rows: Marked) -> Cells:
+        return Cells(rows.frame, self._schema.forms(rows.frame))
+
+    def _columns(self, cells: Cells, explainer: Explainer, rows: Rows) -> list[str]:
+        """Those that SQL can read. Of many, those that raise the scores most."""
+        used, origin = {column.name for column in self._schema.inputs}, self._origin
+        names = [column.name for column in self._schema.columns]
+        usable = {name for name in used if cells.is_plain(name) and (not origin.per or name in origin.totals)}
+        if len(usable) > MOST_COLUMNS:
+            votes = explainer.contributions.votes(Rows.concat([rows[:TOP], explainer.known[: max(0, 20 - len(rows))]]))
+            names = [name for _, name in sorted(zip(-votes, names, strict=True))]
+        return [name for name in names if name in usable][:MOST_COLUMNS]
+
+    def _standing(self, marks: pl.DataFrame, places: Any, members: Any, leading: int, chance: Any) -> Standing:
+        known, cleared, own = marks.select("known", "cleared", pl.col("export") == 0).to_numpy().T
+        listed = np.isin(np.arange(len(marks)), places)
+        named = listed | known | cleared
+        stands_for = own * np.where(
+            named, 1, (self._survey.source.height - (named & own).sum()) / max((own & ~named).sum(), 1)
+        )
+        weight, gain = np.where(cleared, CLEARED, stands_for * ~known), np.zeros(len(marks))
+        gain[~named] = (weight * TRUSTED * (2 * chance - 1).clip(0))[~named]
+        weight[members[:leading]] = 1
+        weight[members[leading:]] = min(HEAVIEST, max(leading, TOP) / max(len(members) - leading, 1))
+        gain[members] = weight[members]
+        rest = np.setdiff1d(np.flatnonzero(weight * ~cleared), members)
+        likeliest, rest = np.split(rest[np.argsort(-chance[rest], kind="stable")], [LIKELIEST])
+        step = len(rest) // OTHERS + 1
+        rest = np.sort(rest)[::step]
+        weight[rest], gain[rest] = step * weight[rest], step * gain[rest]
+        searched = np.r_[members, np.flatnonzero(cleared)[:MOST_KNOWN], likeliest, rest]
+        return Standing(listed, known, cleared, stands_for, members, searched, gain[searched], weight[searched])
