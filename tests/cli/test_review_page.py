@@ -1,48 +1,23 @@
 import re
-import shutil
 import signal
 import subprocess
 import sys
-import threading
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import polars as pl
 import pytest
-import uvicorn
 from filelock import FileLock
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from firtad import scan
 from firtad.cli.listening import listening
 from firtad.examples.claims import synthetic_claims
 from firtad.review import queue, verdict_file
-from firtad.review.app import review_app
-from firtad.review.verdict_file import VerdictFile
-from firtad.tables.source import Source
 
 MARKUP = "<img src=x onerror=\"document.title='run'\">"
 REVIEW = "review claims.csv --id claim_id --verdicts verdicts.csv"
-SLOW = 120_000  # milliseconds; the machine may be busy
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        expect.set_options(timeout=SLOW)
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_context(has_touch=True) as context:
-        faults = []
-        context.on("weberror", lambda fault: faults.append(fault.error))
-        yield context.new_page()
-    assert not faults
 
 
 @pytest.fixture(scope="module")
@@ -53,22 +28,10 @@ def ranking():
 
 
 @pytest.fixture
-def served(page, ranking, tmp_path, monkeypatch):
-    """The page is open on a review in this process, whose rankings take no time."""
-    table, result = ranking
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(queue, "scan", lambda *given, **options: result)
-    review = queue.Review(Source(table), VerdictFile(Path("verdicts.csv"), "claim_id"), [])
-    server = uvicorn.Server(uvicorn.Config(review_app(review, "secret"), log_level="warning"))
-    with listening("127.0.0.1", 0) as socket:
-        (thread := threading.Thread(target=server.run, args=([socket],))).start()
-        try:
-            page.goto(f"http://127.0.0.1:{socket.getsockname()[1]}/secret/")
-            yield review
-        finally:
-            server.should_exit = True
-            thread.join()
-    review.wait()
+def served(page, ranking, serve):
+    review, address = serve(*ranking)
+    page.goto(address)
+    return review
 
 
 def answer_elsewhere(review, answer):
@@ -116,10 +79,10 @@ def test_a_review_by_key_and_click_that_is_killed_and_resumed(demo, page):
     with reviewing(page) as process:
         first = page.inner_text("#id")
         address = page.url
-        expect(page.locator("#shared")).to_be_hidden()
+        expect(page.locator("#shared")).to_be_empty()
         expect(page.locator("#reasons li").first).to_contain_text("rows")
         own = claims.filter(claim_id=first)["driver_age"][0]
-        cells = page.locator("tr", has_text="driver_age").locator(".value, .typical")
+        cells = page.locator("#cells tr", has_text="driver_age").locator(".value, .typical")
         expect(cells).to_have_text([str(own), str(int(claims["driver_age"].median()))])
         expect(page.locator("tr", has_text="<b>remark</b>")).to_contain_text(MARKUP)
         assert page.locator("#cells img, #cells b").count() == 0
@@ -134,7 +97,7 @@ def test_a_review_by_key_and_click_that_is_killed_and_resumed(demo, page):
         expect(page.locator("#id")).to_have_text(second)
         assert saved() == {first: "anomaly"}
         expect(page.locator("#ranking")).to_contain_text("up to date")
-        expect(page.locator("#trust")).to_contain_text("1 of 1 reviewed rows")
+        expect(page.locator("#trust")).to_contain_text("1 of 1 reviewed row")
         press(page, "N")
         expect(page.locator("#saved")).to_contain_text(f"Saved {second}")
         process.kill()
@@ -146,6 +109,7 @@ def test_a_review_by_key_and_click_that_is_killed_and_resumed(demo, page):
         assert urlsplit(page.url).path != urlsplit(address).path
         assert page.inner_text("#id") not in (first, second)
         expect(page.locator("#trust")).to_contain_text("1 of 2 reviewed rows")
+        expect(page.locator("dd")).to_have_text(["1", "1", "0"])
         press(page, "n")
         expect(page.locator("#saved")).to_contain_text("Saved")
         process.send_signal(signal.SIGINT)  # while it ranks again
@@ -277,10 +241,10 @@ def test_after_a_timeout_the_page_finds_out_whether_the_verdict_was_saved(served
 
 def test_every_row_that_a_verdict_counts_for_is_shown(served, page, ranking):
     own = ranking[0].with_row_index("number", 1).filter(claim_id=seen(page))
-    expect(page.locator("#shared-count")).to_have_text("This id has 3 rows, and a verdict counts for them all.")
-    expect(page.locator("#shared-rows")).to_be_in_viewport()
-    expect(page.locator("#shared-rows th")).to_have_text(own["number"].cast(pl.String).to_list())
-    place = page.locator("#shared-columns th").all_inner_texts().index("driver_age") + 1
-    expect(page.locator(f"#shared-rows td:nth-child({place})")).to_have_text(list(map(str, own["driver_age"])))
+    expect(page.locator("#shared h4")).to_contain_text("has 3 rows, and a verdict counts for them all.")
+    expect(page.locator("#shared tbody")).to_be_in_viewport()
+    expect(page.locator("#shared tbody th")).to_have_text(own["number"].cast(pl.String).to_list())
+    place = page.locator("#shared thead th").all_inner_texts().index("driver_age") + 1
+    expect(page.locator(f"#shared td:nth-child({place})")).to_have_text(list(map(str, own["driver_age"])))
     judge(page, "n")
     expect(page.locator("#saved")).to_contain_text("for all its 3 rows")

@@ -1,3 +1,4 @@
+import re
 from itertools import combinations
 
 import numpy as np
@@ -85,5 +86,15 @@ def test_a_range_is_given_with_both_ends(paired):
     pattern = explainer.patterns.best(rows[middle[:1]], [(age,), (age, age)])
     limits = {condition.test: condition.value for condition in pattern.conditions}
     assert pattern.rows == paired.frame["age"].is_between(limits["over"], limits["under"], "none").sum()
-    assert explainer.wording.rule(pattern).startswith("age over ")
-    assert " and under " in explainer.wording.rule(pattern)
+    assert re.search(r"are over [\d.]+ and under [\d.]+, against", explainer.wording.single(pattern, ""))
+
+
+def test_a_limit_moves_up_to_the_known_cases(paired):
+    rows = paired.rows(paired.frame)
+    ages = paired.frame["age"].to_numpy()
+    oldest = np.argsort(-ages)[: len(ages) // 55]  # between the fixed limits at 1% and 3%
+    explainer = Explainer(paired.model, rows, rows[oldest[::3]])
+    age = [feature.name for feature in paired.model.schema.features].index("age")
+    pattern = explainer.patterns.best(rows[oldest[:1]], [(age,)])
+    assert pattern.rows == (ages > pattern.conditions[0].value).sum() <= 1.2 * len(oldest)
+    assert pattern.known >= 0.9 * len(oldest[::3])

@@ -5,10 +5,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from firtad.features.number import NumberFeature, number
+from firtad.features.number import NumberFeature
 from firtad.reasons.explainer import ORDINARY, Explainer
 from firtad.reasons.shares import rank, share
-from firtad.tables.cells.text import short
+from firtad.tables.cells.text import quoted, short
 
 USUAL = {"note": "", "amount": 400, "weight": 50, "meter": 7e9, "built": 2005, "shop": "North", "gift": "N"}
 USUAL["opened"] = datetime(2025, 3, 4, 12)
@@ -146,8 +146,13 @@ def test_a_percentage_claims_no_more_than_the_rows_support():
     ],
 )
 def test_numbers_keep_the_digits_that_matter(cell, low, high, expected):
-    assert number(NumberFeature("x", "x", low=low, high=high), cell) == expected
+    assert NumberFeature("x", "x", low=low, high=high).spell(cell) == expected
 
 
 def test_long_text_is_cut():
-    assert short("x" * 10_000) == "x" * 57 + "..."
+    assert len(short("x" * 10_000)) == 100
+
+
+def test_long_names_stay_apart_wherever_they_differ():
+    names = ["x" * at + "y" + "x" * (1999 - at) for at in (0, 70, 900, 1000, 1990)]
+    assert len(set(map(short, names))) == len(set(map(quoted, names))) == len(names)

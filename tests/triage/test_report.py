@@ -1,25 +1,15 @@
 import re
-import shutil
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
-from playwright.sync_api import sync_playwright
 
 import firtad
 from firtad.errors import FirtadError
 from firtad.report.charts import histogram
 
 MARKUP = '<img src=x onerror="document.title=1"></table><script>1</script>'[:58]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture
@@ -51,18 +41,28 @@ def test_the_report_shows_every_part_of_a_scan(opened, result):
     assert page.inner_text("#trust .tag") == "Better than chance"
     assert page.locator("#scores circle").count() == result.counts.known
     assert {"amount", "incident"} <= set(page.locator("#columns th").all_inner_texts())
-    assert re.search(r" with .*\n\d+ of 25 known cases", page.inner_text("#patterns"))
-    assert page.locator("#rows tbody th").all_inner_texts() == result.frame["claim_id"].to_list()
+    assert page.locator("section").first.get_attribute("id") == "groups"
+    assert page.locator("#groups .strong").all_inner_texts()[:-1] == [group.rule for group in result.groups]
+    assert page.locator("#groups li .hint").all_inner_texts() == [*result.group_counts().values()]
+    assert "times richer" in page.inner_text("#lead")
+    assert f"{result.made:%Y-%m-%d}" in page.inner_text("#made")
+    assert all(word in page.inner_text("#legend") for word in ("Like known", "Unusual", "Flagged", "Nearest"))
+    assert all(label in page.text_content("#scores") for label in ("score (higher", "share of unknown rows"))
+    assert page.locator("#rows h3").all_inner_texts() == result.frame["claim_id"].to_list()
     first = result.frame.row(0, named=True)
-    assert page.locator("#rows li").first.inner_text() == first["reason_1"]
-    assert first["nearest_known"] in page.locator("#rows .kind").first.inner_text()
+    assert page.locator("#rows .reasons li").first.inner_text() == first["reason_1"]
+    assert first["nearest_known"] in page.locator("#rows .facts").first.inner_text()
+    cells = page.locator("#rows .cells").first.inner_text()
+    assert all(said in cells for said in (f"garage {first['garage']}", f"amount {first['amount']:,.2f}"))
     assert "claim_id" in page.inner_text("#notes")
 
 
 def test_it_fits_a_phone_and_prints(opened, result):
     page = opened(result)
-    page.set_viewport_size({"width": 380, "height": 800})
+    page.set_viewport_size({"width": 390, "height": 800})
     assert not overflows(page)
+    for box in (reason.bounding_box() for reason in page.locator("#rows .reasons").all()[:5]):
+        assert 330 < box["width"] < box["x"] + box["width"] <= 390
     assert 2 <= len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="A4"))) <= 10
 
 
@@ -74,7 +74,7 @@ def test_cell_text_stays_text(opened):
     page = opened(replace(firtad.scan(frame, id="<i>id", known=ids[:15]), title=MARKUP, notes=(MARKUP,)))
     assert not page.locator("img, script, b, i, u, hr").count()
     assert page.title() == f"Anomaly scan of {MARKUP}"
-    assert all(MARKUP in page.inner_text(part) for part in ("h1", "#patterns", "#rows", "#notes"))
+    assert all(MARKUP in page.inner_text(part) for part in ("h1", "#groups", "#rows", "#notes"))
     assert "{{ 7 * 7 }}<hr>" in page.inner_text("#notes")
 
 
@@ -88,16 +88,30 @@ def test_the_size_is_bounded_whatever_the_table(opened):
     page = opened(replace(result, frame=listed, notes=(long,) * 1000))
     assert "the first 100 of 250" in page.inner_text("#rows h2")
     assert "970 more" in page.inner_text("#notes")
-    assert "No case is known yet" in page.inner_text("#patterns")
+    assert page.inner_text("#lead") == "No estimate: no anomaly is known yet."
     assert page.inner_text("#trust .tag") == "Not tested"
     assert not overflows(page)
 
 
-def test_random_labels_give_no_patterns_and_a_plain_warning(opened, claims):
+def test_random_labels_give_a_plain_warning_above_the_rows(opened, claims):
     known = claims["claim_id"].gather(np.random.default_rng(0).choice(len(claims), 25, replace=False))
     page = opened(firtad.scan(claims, id="claim_id", known=known))
     assert page.inner_text("#trust .tag") == "No better than chance"
-    assert not page.locator("#patterns li").count()
+    assert "no better than chance" in page.inner_text("#warning")
+    assert page.locator("#warning").bounding_box()["y"] < page.locator("#rows .list").bounding_box()["y"]
+
+
+def test_it_names_its_files_tells_long_names_apart_and_counts_rightly(opened, tmp_path):
+    random, stem = np.random.default_rng(0), "How satisfied were you with the service that you got from our staff " * 2
+    names = [f"{stem}{word} {stem}" for word in ("today", "online", "by phone")]
+    frame = pl.DataFrame(random.normal(size=(500, 3)), schema=names).with_columns(id=random.permutation(500))
+    frame.write_csv(tmp_path / "survey.csv")
+    (tmp_path / "known.txt").write_text("7\n")
+    result = firtad.scan(tmp_path / "survey.csv", id="id", known=tmp_path / "known.txt")
+    page = opened(replace(result, frame=result.frame.with_columns(score=-0.001)))
+    assert "survey.csv, known.txt" in page.inner_text("#made")
+    assert len(set(page.locator("#columns th").all_inner_texts())) == 3
+    assert not re.search(r"-0\.00\b|(?<![\d,.])1 (known cases|rows|anomalies)", page.inner_text("body"))
 
 
 def test_an_empty_list_still_gives_a_report(opened):

@@ -1,4 +1,5 @@
 import errno
+import mimetypes
 import os
 
 import polars as pl
@@ -9,8 +10,8 @@ from firtad import scan
 from firtad.fitting.fit import Fit
 from firtad.review import queue as review_module
 from firtad.review.app import new_secret, review_app
+from firtad.review.neighbours import SHOWN_ROWS
 from firtad.review.queue import Review
-from firtad.review.suspects import SHOWN_ROWS
 from firtad.review.verdict_file import VerdictFile
 from firtad.tables import source as source_module
 from firtad.tables.files import parquet
@@ -64,7 +65,7 @@ def test_skipping_writes_nothing_and_never_runs_out(review, path):
 
 def test_unusual_rows_get_their_places_although_each_ranking_starts_from_the_top(claims, known, path):
     review = Review(Source(claims), VerdictFile(path, "claim_id"), [], id="claim_id", known=known, explore=0.25)
-    review._queue.sort(key=lambda suspect: suspect.kind)  # as if new rankings kept putting likely rows first
+    review._queue.sort(key=lambda suspect: suspect.is_unusual)  # as if new rankings kept putting likely rows first
     kinds = []
     for _ in range(8):
         kinds.append(review.state()["suspect"]["kind"])
@@ -109,8 +110,11 @@ def test_only_the_pages_own_requests_for_the_row_on_show_count(review, client, p
 def test_nothing_is_served_or_changed_without_the_secret(review, client, path):
     answer = {"id": shown(review), "answer": "normal"}
     for start in ("", f"/{new_secret()}", f"/{SECRET[:-1]}", f"/{SECRET}0", f"/x/{SECRET}", "/é", "/%ff"):
-        asked = [client.get(f"{ORIGIN}{start}/{name}") for name in ("", "state", "review.js")]
-        asked += [client.post(f"{ORIGIN}{start}/{name}", json=answer) for name in ("answer", "undo", "settle", "retry")]
+        asked = [client.get(f"{ORIGIN}{start}/{name}") for name in ("", "state", "groups", "verdicts", "review.js")]
+        asked += [
+            client.post(f"{ORIGIN}{start}/{name}", json=answer)
+            for name in ("answer", "judge", "undo", "settle", "retry", "unskip")
+        ]
         for response in asked:
             assert response.status_code == 403
             assert response.text.startswith("Open the whole address that firtad review printed")
@@ -134,7 +138,7 @@ def test_a_change_is_made_once_and_never_after_the_page_was_told_that_it_was_not
 
 def test_undo_says_when_another_reviews_verdict_stays(review, path):
     review.answer(id := shown(review), "normal")
-    VerdictFile(path, "claim_id").record(id, "normal")
+    VerdictFile(path, "claim_id").record(id, word="normal")
     assert review.undo(id, "normal") == f"Took back {id}. Another verdict on it stays in the file: normal."
     assert pl.read_csv(path).rows() == [(id, "normal")]
 
@@ -163,11 +167,12 @@ def test_the_rows_of_an_id_are_found_all_through_a_table_that_is_not_held(claims
     while len(counts) < 2:
         suspect = review.state()["suspect"]
         own = table.with_row_index("number", 1).filter(claim_id=suspect["id"])
-        age = [cell["column"] for cell in suspect["cells"]].index("driver_age")
-        assert suspect["row_count"] == len(own)
-        assert [(row["number"], row["values"][age]) for row in suspect["rows"]] == (
-            own.select("number", pl.col("driver_age").cast(pl.String).fill_null("")).head(SHOWN_ROWS).rows()
-        )
+        shared = suspect["related"][0]
+        age = shared["columns"].index("driver_age")
+        rows = {(row["number"], row["values"][age]) for row in shared["rows"]}
+        assert (shared["count"], len(rows)) == (len(own), min(len(own), SHOWN_ROWS))
+        assert rows <= set(own.select("number", "driver_age").cast(pl.String).rows())
+        assert [row["mark"] for row in shared["rows"]].count("this row") == 1
         counts.add(len(own))
         review.answer(suspect["id"], "skip")
     assert counts == {6, 1200}
@@ -186,3 +191,35 @@ def test_a_later_ranking_trains_once_and_gives_what_a_fresh_scan_gives(claims, p
     fresh = scan(frame, verdicts=path, top=len(review.result.frame), **options)
     assert fresh.frame.equals(review.result.frame)
     assert fresh.trust == review.result.trust
+
+
+def test_scripts_are_served_as_scripts_whatever_the_machine_calls_them(client, monkeypatch):
+    mimetypes.init()
+    monkeypatch.setitem(mimetypes.types_map, ".js", "text/plain")
+    assert client.get("/review.js").headers["Content-Type"].startswith("text/javascript")
+    assert client.get("/..%2Fapp.py").status_code == client.get("/absent.js").status_code == 404
+
+
+def test_several_rows_can_be_judged_only_once_a_group_has_shown_them(review, client, path):
+    ids = review.result.frame["claim_id"][:2].to_list()
+    assert client.post("/judge", json={"ids": ids, "answer": "normal"}).status_code == 409
+    assert set(ids) <= {row["id"] for group in review.groups() for row in group["rows"]}
+    assert client.post("/judge", json={"ids": [*ids, "another"], "answer": "normal"}).status_code == 409
+    assert not path.exists()
+    assert client.post("/judge", json={"ids": ids, "answer": "normal"}).json()["suspect"]["id"] not in ids
+    assert client.post("/judge", json={"ids": ids, "answer": "anomaly"}).status_code == 409
+    review.undo(ids[0], "normal")
+    assert (len(pl.read_csv(path)), shown(review)) == (0, ids[0])
+
+
+def test_a_review_of_entities_shows_their_rows(claims, path):
+    table = claims.head(900).with_columns(broker=pl.Series([f"B{at % 90}" for at in range(900)]))
+    review = Review(Source(table), VerdictFile(path, "broker"), [], per="broker", id="claim_id", known=["B1", "B2"])
+    suspect = review.state()["suspect"]
+    (own,) = suspect["related"]
+    ids = {row["values"][own["columns"].index("claim_id")]: row["mark"] for row in own["rows"]}
+    assert set(ids) == set(table.filter(broker=suspect["id"])["claim_id"])
+    assert {id for id, mark in ids.items() if mark} == set(review.result.frame["top_rows"][0].split(", "))
+    assert review.answer(suspect["id"], "anomaly").endswith("for all its 10 rows.")
+    review.wait()
+    assert review.result.counts.known == 3

@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -25,7 +26,9 @@ def test_the_interval_is_wilsons(count, total):
 def test_the_estimate_counts_the_cases_within_each_depth():
     trust = estimate_trust(held_out([0.001, 0.002, 0.009, 0.05, 0.7]), 100, 20_000)
     assert [(reach.rows, reach.found.count) for reach in trust.reaches] == [(100, 2), (2000, 4)]
-    assert "2 of 5 known cases reached the top 100 rows" in trust.sentences()[0]
+    lead, grounds, _ = replace(trust, listed=100).sentences()
+    assert lead.startswith("This list is about 80 times richer in anomalies than a random pick")  # 2 / 5 over 1 / 200
+    assert "2 of 5 known cases reached the top 100 rows" in grounds
 
 
 def test_a_list_too_short_to_measure_is_judged_deeper_and_can_still_beat_chance():
@@ -68,7 +71,7 @@ def test_confirming_our_own_picks_does_not_flatter_the_estimate(claims):
     assert scan(frame, id="claim_id", known=[*known, *picks[:30]], top=1).trust.beats_chance  # which is the flattery
     assert not result.trust.beats_chance
     assert result.trust.reaches[0].found.total == 10
-    assert "30 of 40 reviewed rows were anomalies (75%" in result.trust.sentences()[-1]
+    assert "30 of 40 reviewed rows were anomalies" in result.trust.sentences()[-1]
 
 
 def random_cases(shape, seed):
@@ -116,10 +119,10 @@ def test_the_verdict_agrees_with_the_intervals_as_they_are_printed():
         ranks = np.ceil(random.random(cases) ** random.choice([1, 1.5, 3]) * (among + 1)) / (among + 1)
         trust = estimate_trust(held_out(ranks, among), 100, 5 * among)
         text = " ".join(trust.sentences())
-        lows = map(float, re.findall(r"interval (\d+)%", text))
-        chances = map(float, re.findall(r"(?:chance is|reached the top) ([\d.]+)%", text))
-        clear = any(low > chance for low, chance in zip(lows, chances, strict=True))
-        assert clear == ("beats chance" in text) == bool(trust.beats_chance), text
+        lows = [float(low) for low in re.findall(r"interval ([\d.]+) to", text)]
+        assert all(low > 1 for low in lows)
+        assert bool(lows) == ("times richer" in trust.sentences()[0]) == bool(trust.beats_chance), text
+        assert ("no better than chance" in trust.warning) == (trust.beats_chance is False)
         assert ("too few cases" in text) == (trust.beats_chance is None)
         verdicts.add(trust.verdict)
     assert len(verdicts) == 3
@@ -147,3 +150,21 @@ def test_near_copies_are_found_where_rows_lie_close_anyway():
         cases = related_cases(schema, schema.rows(values), np.arange(3000) < 36, pl.Series([""] * 3000))
         counts.append(len(set(cases[:36])))
     assert 10 <= np.mean(counts) <= 13
+
+
+def test_no_estimate_comes_with_the_one_cause_that_applies(claims, known):
+    frame, (first, second) = claims.head(600), claims["claim_id"][:2]
+    for options, cause in [
+        ({}, "no anomaly is known yet"),
+        ({"known": [first]}, "only one anomaly"),
+        ({"verdicts": {first: "anomaly", second: "anomaly"}}, "comes from a verdict"),
+        ({"known": [first, second], "preset": "paper"}, "the paper preset"),
+    ]:
+        assert cause in scan(frame, id="claim_id", top=1, **options).trust.sentences()[0]
+
+
+def test_a_warning_that_voids_the_estimate_stands_in_its_first_line(claims):
+    known = claims["claim_id"].sample(25, seed=0)
+    frame = claims.with_columns(audited=pl.col("claim_id").is_in(known.implode()))
+    lead = scan(frame, id="claim_id", known=known, keep="audited", top=100).trust.sentences()[0]
+    assert re.search("times richer.* void if column 'audited'", lead)

@@ -12,6 +12,7 @@ from firtad.features.rounding import round_quantiles
 from firtad.features.rows import LARGEST
 from firtad.tables.columns.drift import shifted
 from firtad.tables.columns.examined import Spread
+from firtad.tables.columns.keys import named_like_amount
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,8 @@ class NumberFeature(Feature):
         size = min(abs(value), self.high - self.low or math.inf)
         years = 1900 <= self.low + self.origin <= self.high + self.origin <= 2100
         decimals = min(max(2, 3 - math.floor(math.log10(size))), max(1, 14 - math.floor(math.log10(abs(value)))))
-        return f"{value:{'' if years else ','}.{decimals}f}".rstrip("0").rstrip(".")
+        text = f"{value:{'' if years else ','}.{decimals}f}".rstrip("0").rstrip(".")
+        return f"{text}0" if text[-2:-1] == "." and named_like_amount(self.column) else text
 
     def link(self, ranked: bool) -> str:
         return " " if ranked and not self.subject[-1:].isdigit() else " = "  # "V1 2" would read as one number

@@ -25,8 +25,10 @@ from firtad.tables.schema import Column, Schema
 
 MOST_NAMES, MOST_OF_KEY, MOST_PHRASES = 60, 12, 24
 """The values of a column that are tried; those of a key in one rule; and the phrases of a text that are tried."""
-BY_NAME, BY_THE_WAY = 0.4, 0.65
+BY_NAME, BY_THE_WAY = 0.4, 0.5
 """The worth of naming a key's values, which says little of the next export; and of terms that often fit by luck."""
+FEW_NAMES = 8
+"""With no more, each name can have a group of its own, and a rule that joined them would merge kinds."""
 FEWEST_SHARING, _GLANCE = 3, 300
 
 
@@ -71,7 +73,9 @@ def _values(name: str, hashes: Hashes, cells: Cells, members: NDArray[np.intp]) 
     def literals(at: int) -> list[str]:
         return [*map(sql.literal, cells.spellings(name, hashes == values[at]))]
 
-    return Choice(short(name), sql.as_text(name), positions, (name,), (), names, literals)
+    return Choice(
+        short(name), sql.as_text(name), positions, (name,), (), names, literals, 3 if len(names) > FEW_NAMES else 1
+    )
 
 
 def _emptiness(name: str, value: str, empty: NDArray[np.bool_]) -> Iterator[Choice]:

@@ -11,8 +11,8 @@ from firtad.groups.terms import Choice, Condition, Floats, Limit, Measure, OneOf
 LONGEST, BEAM = 3, 8
 PRIOR_ROWS = 6.0
 """Added to the rows that a rule covers, since any two or three rows can be told from the rest."""
-CONDITION_COST = 0.87
-"""The share of its merit that a rule keeps with each further condition."""
+CONDITION_COST, CONDITION_KEEPS = 1.0, 0.92
+"""With each further condition, the members that a rule loses, and the share of its merit that it keeps."""
 BINS = 64
 _NONE = BINS - 1
 
@@ -115,10 +115,13 @@ class Search:
         order = np.where(is_choice, np.argsort(-sums[0] / (sums[1] + 1), kind="stable"), steps)
         rising = np.take_along_axis(sums, order[None], 2).cumsum(2)
         gain, weight = np.stack([rising, sums[..., ::-1].cumsum(2)[..., ::-1]], 2)
-        owed = sum((len(test.bins) - 1) * self._costs[test.term] for test in tests) + steps * self._costs[:, None]
+        owed = (
+            sum(CONDITION_COST + (len(test.bins) - 1) * self._costs[test.term] for test in tests)
+            + steps * self._costs[:, None]
+        )
         at_cut = (steps % 2 == 1) & (sums[0] > 0) & ~is_choice
         gain = (gain - owed[:, None]).clip(0) * np.stack([at_cut | (steps < self._most[:, None]), at_cut], 1)
-        kept = self._worth * np.prod([CONDITION_COST * self._worth[test.term] for test in tests])
+        kept = self._worth * np.prod([CONDITION_KEEPS * self._worth[test.term] for test in tests])
         return _Tried(tests, order, gain, weight + PRIOR_ROWS, kept[:, None, None])
 
     def _sums(self, rows: Positions, line: Floats) -> Floats:

@@ -52,8 +52,8 @@ class Choice(Term):
 
     names: Sequence[str] = ()
     literals: Callable[[int], Sequence[str]] | None = None  # every spelling of a name
-    most: int = 3  # names in one rule
-    name_cost: float = 7.0  # the members that each further name must bring, lest it merge two kinds
+    most: int = 1  # names in one rule
+    name_cost: float = 4.0  # the members that each further name must bring
     link: str = "is"
 
 
@@ -71,7 +71,7 @@ class Limit(NamedTuple):
         return np.asarray(self.sign * values > self.sign * self.edge)
 
     def words(self) -> str:
-        return f"{self.term.subject} {'over' if self.sign > 0 else 'under'} {self.term.spell(self.value)}"
+        return f"{self.term.subject} is {'over' if self.sign > 0 else 'under'} {self.term.spell(self.value)}"
 
     def sql(self) -> str:
         return f"{self.term.sql} {'>' if self.sign > 0 else '<'} {repr(self.edge).removesuffix('.0')}"

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from firtad.features.category import Code
 from firtad.features.clues import Cases, Clue
+from firtad.features.links import Link
 from firtad.features.number import NumberFeature
 from firtad.features.rows import Rows
 from firtad.features.trend import Trend
@@ -19,6 +20,7 @@ from firtad.summaries.cells import differences
 from firtad.summaries.patterns import Pattern, Population
 from firtad.summaries.search import Search
 from firtad.tables.cells.text import plural
+from firtad.tables.columns.forms import Forms
 
 MOST_REASONS = 3
 LEAST_GAP = 0.1
@@ -76,15 +78,24 @@ class Explainer:
             for at, unusual in enumerate(self.model.assess(rows).unusual)
         ]
 
-    def nearest_known(self, rows: Rows) -> NDArray[np.intp]:
-        """Positions in `known`, or -1 if it is empty. The columns that raise the row's score count most."""
-        nearest = np.full(len(rows), -1)
+    def nearest_known(self, rows: Rows, forms: Forms | None = None) -> NDArray[np.intp]:
+        """Positions in `known`, or -1 if it is empty. The columns that raise the row's score count most.
+
+        With the rows' `forms`, so does a key that links a row to a case.
+        """
+        nearest, features = np.full(len(rows), -1), self.model.schema.features
+        links = {
+            at: (link.values(forms), link.sources(self._cases.forms))
+            for at, link in enumerate(features)
+            if type(link) is Link and forms and self._cases
+        }
         for at in range(len(rows) if len(self.known) else 0):
             row = rows[at : at + 1]
             raising = self.contributions.by_feature(row).shares.clip(0)
+            unlinked = sum(raising[line] * (theirs != own[at]) for line, (own, theirs) in links.items())
             raising[self.model.schema.clues] = 0
             weights = raising + (raising.mean() / 2 or 1)
-            nearest[at] = (weights @ differences(self.model.schema, self.known, row)).argmin()
+            nearest[at] = (weights @ differences(self.model.schema, self.known, row) + unlinked).argmin()
         return nearest
 
     def typical(self) -> dict[str, str]:

@@ -63,7 +63,7 @@ class Review:
             return {
                 "title": self.result.title,
                 "noun": self.result.noun,
-                "suspect": shown and shown.case,
+                "suspect": shown and shown.as_of(self.ledger.standing),
                 "finished": shown is None and self._lists_all,
                 "counts": self.ledger.counts() | {SKIP: len(skipped)},
                 "given": sum(len(step.entries) for step in self._history),

@@ -1,5 +1,6 @@
 """What the page shows of a listed row."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,6 +17,9 @@ from firtad.tables.columns.ids import exact_key, id_keys
 from firtad.tables.columns.naming import GROUP, NEAREST, REASONS, TOP_ROW_REASON, WEIGHTED
 from firtad.tables.source import Source
 from firtad.triage.result import ScanResult
+from firtad.triage.verdicts import Verdict
+
+_MARKS = {True: "known", False: "cleared", None: ""}
 
 
 @dataclass(frozen=True)
@@ -80,9 +84,16 @@ class Suspect:
             "related": [self._related(one, columns) for one in self.neighbours if one.count > 1 or result.entities],
         }
 
+    def as_of(self, standing: Mapping[str, Verdict]) -> dict[str, Any]:
+        """The case, with the verdicts on its neighbours that have come since its ranking."""
+        for row in (row for some in self.case["related"] for row in some["rows"] if row["key"] in standing):
+            row["mark"] = _MARKS[standing[row["key"]].anomaly]
+        return self.case
+
     def brief(self, columns: list[str]) -> dict[str, Any]:
         values = shown_values(self.result.model.schema, self.result.own.slice(self.place, 1))
-        facts = {"id": self.id, "score": round(100 * round(self.listed["score"], 2)), "reason": self.listed[REASONS[0]]}
+        reason = (self.listed[REASONS[0]] or "").rsplit(": ", 1)[0]
+        facts = {"id": self.id, "score": round(100 * round(self.listed["score"], 2)), "reason": reason}
         return facts | {"values": [values[name][0] for name in columns], "rows": self.row_count}
 
     def _related(self, some: Neighbours, order: list[str]) -> dict[str, Any]:
@@ -95,13 +106,13 @@ class Suspect:
             name for name in dict.fromkeys([order[0], time, *order, *values]) if name in values and name != some.column
         ]
         names, judged = self.source.row_names(pl.Series(some.numbers)), {} if result.entities else result.judged
-        marks = {True: "known", False: "cleared", None: ""}
         rows = [
             {
                 "number": spell(names[at]),
                 "mark": ("most suspicious" if result.entities else "this row")
                 if number in some.own
-                else marks[judged.get(number)],
+                else _MARKS[judged.get(number)],
+                "key": None if is_id else exact_key(values[order[0]][at]),
                 "time": None if np.isnan(some.times[at]) else some.times[at],
                 "when": values[time][at] if time else "",
                 "values": [values[name][at] for name in columns],

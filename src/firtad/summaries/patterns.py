@@ -42,7 +42,7 @@ class Population(ABC):
 
     @abstractmethod
     def among(self, group: tuple[int, ...]) -> list[Pattern]:
-        """What known cases share on these features, which are in order; surest first. A repeated one gives a range."""
+        """What known cases share on these features, which are in order; best first. A repeated one gives a range."""
 
     @abstractmethod
     def clashes(self, row: Rows, feature: int, partners: Sequence[int]) -> list[Pattern]:

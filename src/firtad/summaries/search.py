@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from firtad.features.rounding import roundest
 from firtad.features.rows import Rows
 from firtad.summaries.cells import typical_row
 from firtad.summaries.chance import log_p
@@ -56,6 +57,7 @@ class Found(NamedTuple):
 class Search(Population):
     def __init__(self, schema: Schema, population: Rows, known: Rows) -> None:
         self.schema, self.rows, self.known, self._codes = schema, len(population), len(known), population.codes
+        self._sides = population, known
         self.origins, self.ordered = np.array([f.origin for f in schema.numbers]), np.sort(population.numbers)
         self.typical = typical_row(Rows(self.ordered, population.codes))
         self.binary = ((self.ordered == 0) | (self.ordered == 1) | np.isnan(self.ordered)).all(1)
@@ -75,7 +77,8 @@ class Search(Population):
 
     def among(self, group: tuple[int, ...]) -> list[Pattern]:
         if group not in self._groups:
-            self._groups[group] = self.within([group]).patterns()
+            found = self.within([group]).patterns()
+            self._groups[group] = list(dict.fromkeys([*map(self._tightened, found[:1]), *found]))
         return self._groups[group]
 
     def within(self, groups: Sequence[tuple[int, ...]]) -> Found:
@@ -125,6 +128,26 @@ class Search(Population):
         """The conditions that could be half of a clash."""
         counts = ((c, np.bitwise_count(self._members(c)).sum()) for c in self.conditions(feature))
         return [condition for condition, count in counts if COMMON * self.rows <= count <= (1 - COMMON) * self.rows]
+
+    def _tightened(self, pattern: Pattern) -> Pattern:
+        """The fixed limits show that a pattern is real. Each then moves up to the cases, where that pays."""
+        population, known = self._sides
+        for at, (feature, test, limit) in enumerate(pattern.conditions):
+            if test not in ("over", "under"):
+                continue
+            sign, origin = 1 if test == "over" else -1, self.origins[feature]
+            cases, rows = (np.sort(sign * some.line(feature)[pattern.fits(some)]) for some in (known, population))
+            edges = np.unique(cases).astype(float)
+            low, high = edges - (edges - sign * limit) / 4, edges - (edges - sign * limit) / 100
+            limits = (roundest(*np.array([low, high, high]) + sign * origin) - sign * origin).astype(np.float32)
+            counts = [len(line) - line.searchsorted(limits, "right") for line in (cases, rows)]
+            chances = log_p(counts[0], self.known, counts[1], self.rows)
+            merits = counts[0] ** 2 / (counts[1] + 1) * (chances <= self._limit(len(pattern.conditions)))
+            if merits[best := merits.argmax()] > LEAST_LIFT * pattern.known**2 / (pattern.rows + 1):
+                conditions = [*pattern.conditions]
+                conditions[at] = Condition(feature, test, sign * float(limits[best]))
+                pattern = Pattern(tuple(conditions), int(counts[0][best]), int(counts[1][best]), float(chances[best]))
+        return pattern
 
     @property
     def _least(self) -> float:

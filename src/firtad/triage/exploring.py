@@ -42,7 +42,7 @@ class Exploring(NamedTuple):
         likely = anomaly[~unusual][-LATELY:]
         usual = (likely.sum() + 0.5) / (len(likely) + 1)
         ratio = (anomaly[unusual].sum() / usual + EXPECTED) / (unusual.sum() + 1)
-        share = float(np.clip(EXPLORE * (ratio / EXPECTED) ** 2, LEAST, MOST))
+        share = float(np.clip(EXPLORE * (ratio / EXPECTED) ** 3, LEAST, MOST))
         return cls(share, min(int(np.r_[unusual[::-1], True].argmax()), math.ceil(1 / share) - 1))
 
     def keeps(self, filled: int, unusual: int) -> bool:

@@ -10,8 +10,10 @@ from firtad.features.rows import Rows
 from firtad.groups.cells import Cells
 from firtad.groups.of_history import Histories
 from firtad.groups.of_row import terms_of_row
+from firtad.groups.search import Positions
 from firtad.groups.splitting import OTHER, Group, Standing, query, split
 from firtad.groups.sql import Origin, table_name
+from firtad.groups.terms import Floats
 from firtad.reasons.explainer import Explainer
 from firtad.settings import TOP
 from firtad.tables.columns.naming import GROUP
@@ -22,8 +24,9 @@ from firtad.triage.sampling import Marked, Survey
 MOST_COLUMNS, MOST_KNOWN = 20, 1000
 LIKELIEST, OTHERS = 3000, 6000
 """The unknown rows that rules are sought on: those that score highest, and a sample of the rest."""
-HEAVIEST, CLEARED = 3.0, 3.0
-"""Together the known cases count as much as the list, but each for at most so many rows; and a cleared row's weight."""
+HEAVIEST, CLEARED, UNUSUAL = 3.0, 3.0, 2.0
+"""Together the known cases count as much as the list, but each for at most so many rows. Then the weights of a cleared
+row, and of an unusual one, since the list has room for few of its kind."""
 TRUSTED, VERY_STRANGE = 0.4, 2.5
 """How far an unlisted row is a member if it is as likely as the list's first, or has that novelty. It is no mistake."""
 
@@ -40,7 +43,7 @@ class Grouping:
             self._histories.add(self._cells if self._survey.whole else self._cells_of(batch), batch.marks)
 
     def run(
-        self, listed: Marked, rows: Rows, explainer: Explainer, chance: NDArray[np.float64], novelty: NDArray[Any]
+        self, listed: Marked, rows: Rows, explainer: Explainer, chance: Floats, novelty: NDArray[Any]
     ) -> tuple[tuple[Group, ...], pl.Series, str]:
         """The groups, each listed row's, and the query. `chance` is the sample's, relative to the top."""
         at_hand, cells, chance = self._survey.sample, self._cells, np.maximum(chance, novelty >= VERY_STRANGE)
@@ -51,12 +54,13 @@ class Grouping:
         numbers = at_hand.marks["row"].to_numpy()
         order = numbers.argsort()
         places = order[numbers.searchsorted(listed.marks["row"].to_numpy(), sorter=order)]
-        leading = places[(np.arange(len(places)) < TOP) | (listed.marks["score"] > 0).to_numpy()][:EXPLAINED]
-        members = np.r_[leading, at_hand.where(pl.col("known"))[:MOST_KNOWN]]
-        columns = self._columns(cells, explainer, rows)
-        terms = [*terms_of_row(self._schema, cells, columns, members)]
+        standing, columns = (
+            self._standing(at_hand.marks, places, listed.marks, chance),
+            self._columns(cells, explainer, rows),
+        )
+        terms = [*terms_of_row(self._schema, cells, columns, standing.members)]
         terms += self._histories.terms(cells, numbers, columns) if not self._origin.per else ()
-        groups, group_of = split(terms, self._standing(at_hand.marks, places, members, len(leading), chance))
+        groups, group_of = split(terms, standing)
         labels = pl.Series(GROUP, [*(group.label for group in groups), OTHER])[group_of[places]]
         return tuple(groups), labels, query(groups, self._origin)
 
@@ -73,22 +77,24 @@ class Grouping:
             names = [name for _, name in sorted(zip(-votes, names, strict=True))]
         return [name for name in names if name in usable][:MOST_COLUMNS]
 
-    def _standing(self, marks: pl.DataFrame, places: Any, members: Any, leading: int, chance: Any) -> Standing:
+    def _standing(self, marks: pl.DataFrame, places: Positions, of_list: pl.DataFrame, chance: Floats) -> Standing:
+        """The members are the known cases and the list, which beyond its usual length counts only where flagged."""
         known, cleared, own = marks.select("known", "cleared", pl.col("export") == 0).to_numpy().T
         listed = np.isin(np.arange(len(marks)), places)
         named = listed | known | cleared
-        stands_for = own * np.where(
-            named, 1, (self._survey.source.height - (named & own).sum()) / max((own & ~named).sum(), 1)
-        )
-        weight, gain = np.where(cleared, CLEARED, stands_for * ~known), np.zeros(len(marks))
-        gain[~named] = (weight * TRUSTED * (2 * chance - 1).clip(0))[~named]
-        weight[members[:leading]] = 1
-        weight[members[leading:]] = min(HEAVIEST, max(leading, TOP) / max(len(members) - leading, 1))
+        each = (self._survey.source.height - (named & own).sum()) / max((own & ~named).sum(), 1)
+        stands_for = own * np.where(named, 1, each)
+        weight = np.where(cleared, CLEARED, stands_for)
+        gain = ~named * weight * TRUSTED * (2 * chance - 1).clip(0)
+        first = np.flatnonzero((np.arange(len(places)) < TOP) | (of_list["score"] > 0).to_numpy())[:EXPLAINED]
+        cases = np.flatnonzero(known)[:MOST_KNOWN]
+        members = np.r_[places[first], cases]
+        weight[places[first]] = np.where(of_list["unusual"][first], UNUSUAL, 1)
+        weight[cases] = min(HEAVIEST, max(len(first), TOP) / max(len(cases), 1))
         gain[members] = weight[members]
-        rest = np.setdiff1d(np.flatnonzero(weight * ~cleared), members)
+        rest = np.setdiff1d(np.flatnonzero(own & ~known & ~cleared), members)
         likeliest, rest = np.split(rest[np.argsort(-chance[rest], kind="stable")], [LIKELIEST])
-        step = len(rest) // OTHERS + 1
-        rest = np.sort(rest)[::step]
+        rest = np.sort(rest)[:: (step := len(rest) // OTHERS + 1)]
         weight[rest], gain[rest] = step * weight[rest], step * gain[rest]
         searched = np.r_[members, np.flatnonzero(cleared)[:MOST_KNOWN], likeliest, rest]
         return Standing(listed, known, cleared, stands_for, members, searched, gain[searched], weight[searched])

@@ -1,6 +1,6 @@
 """From a surveyed table to its list: learn, rank, explain and group."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -21,13 +21,13 @@ from firtad.triage.curve import Curves
 from firtad.triage.evidence import Evidence
 from firtad.triage.exploring import Exploring, curious, explorable
 from firtad.triage.grouping import Grouping
-from firtad.triage.learning import Learned, Learning
+from firtad.triage.learning import Learning
 from firtad.triage.listing import EXPLAINED, explained, list_frame
 from firtad.triage.pool import Pool
-from firtad.triage.preparing import Prepared, Roles, prepare
-from firtad.triage.ranking import Positions, list_order
+from firtad.triage.preparing import Roles, prepare
+from firtad.triage.ranking import list_order
 from firtad.triage.result import Counts, ScanResult
-from firtad.triage.sampling import LISTABLE, UNKNOWN, Survey
+from firtad.triage.sampling import LISTABLE, UNKNOWN, Marked, Survey
 from firtad.triage.trust import FEWEST_VERDICTS, Share, Trust
 from firtad.triage.value import Value
 
@@ -50,102 +50,129 @@ class Job:
     origin: Origin | None = None  # of the rules, unless it is the table itself
 
     def run(self) -> ScanResult:
-        survey, sample, source = self.survey, self.survey.sample, self.survey.source
-        table = prepare(survey, self.roles)
-        value = None if self.value is None else Value.of(self.value, sample.frame, table.schema.columns)
-        length = source.height if isinstance(self.top, str) else min(int(self.top), source.height)
+        return _Run(self).result()
+
+
+class _Run:
+    def __init__(self, job: Job) -> None:
+        self.job, self.survey, self.sample, self.source = job, job.survey, job.survey.sample, job.survey.source
+        sample, source = self.sample, self.source
+        self.table = table = prepare(job.survey, job.roles)
+        self.value = None if job.value is None else Value.of(job.value, sample.frame, table.schema.columns)
+        self.length = source.height if isinstance(job.top, str) else min(int(job.top), source.height)
         unseen = source.height - source.again - len(sample.where(pl.col("given") & ~pl.col("earlier")))
-        learned = Learning(
-            table, sample.marks, self.start, self.progress, length, unseen, self.noun, self.remembered
-        ).run()
-        model, reviewed = learned.model, survey.evidence.reviewed(sample.marks)
-        curves, grouping = Curves.given(learned.trust.held_out, unseen), Grouping(survey, table, self.origin)
-        pool = Pool(survey, table, model, length, value, curves)
-        pool.fill(grouping.watch, self.progress)
-        exploring = self._exploring(table, learned, reviewed)
-        judged = table.rows[np.r_[reviewed[::-1], sample.where(pl.col("given"))]]
-        choose = partial(curious, model, pool.rows, pool.marked.marks["novelty"].to_numpy(), judged)
-        positions, unusual = list_order(pool.marked.marks, length, exploring, choose)
-        listed, rows, known = pool.marked[positions], pool.rows[positions], sample.where(pl.col("known"))
-        id = None if survey.evidence.id is None else find_column(survey.evidence.id, sample.frame.columns)
-        known_ids = source.row_names(sample.marks["row"][known]) if id is None else sample.frame[id][known]
-        explainer = self._explainer(table, learned, Cases(table.forms[known], [*map(spell, known_ids)]))
-        told = explained(explainer, rows, listed.frame, self.progress)
-        nearest = explainer.nearest_known(rows[: EXPLAINED * bool(len(known))])
-        self.progress("Grouping", 0, None)
-        groups, labels, rules = grouping.run(
-            listed, rows, explainer, curves.relative(pool.of_sample.p_value), pool.of_sample.novelty
+        learning = Learning(table, sample.marks, job.start, job.progress, self.length, unseen, job.noun, job.remembered)
+        self.model, self.estimate, self.first_model = learning.run()
+        self.known, self.reviewed = sample.where(pl.col("known")), job.survey.evidence.reviewed(sample.marks)
+        self.curves, self.grouping = (
+            Curves.given(self.estimate.held_out, unseen),
+            Grouping(job.survey, table, job.origin),
         )
-        told += [labels, *[known_ids[nearest].alias(NEAREST)] * bool(len(known))]
+        self.pool = Pool(job.survey, table, self.model, self.length, self.value, self.curves)
+        self.pool.fill(self.grouping.watch, job.progress)
+
+    def result(self) -> ScanResult:
+        job, sample, source, known, found = self.job, self.sample, self.source, self.known, self.pool.of_sample
+        id = None if job.evidence.id is None else find_column(job.evidence.id, sample.frame.columns)
         names = names_in_list(
             [name for name in sample.frame.columns if name not in source.borrowed], numbered=id is None
         )
-        notes = *source.notes, *table.schema.notes, *pool.strays.notes(), *survey.notes, *model.notes
-        cleared, charted = len(sample.where(pl.col("cleared"))), sample.where(LISTABLE)
+        known_ids = source.row_names(sample.marks["row"][known]) if id is None else sample.frame[id][known]
+        explainer, exploring = self._explainer(known_ids), self._exploring()
+        listed, rows = self._listed(exploring)
+        told = explained(explainer, rows, listed.frame, job.progress)
+        first = slice(EXPLAINED if len(known) else 0)
+        nearest = explainer.nearest_known(rows[first], self.model.schema.forms(listed.frame[first]))
+        job.progress("Grouping", 0, None)
+        groups, labels, rules = self.grouping.run(
+            listed, rows, explainer, self.curves.relative(found.p_value), found.novelty
+        )
+        told += [labels, *[known_ids[nearest].alias(NEAREST)] * bool(len(known))]
+        charted = (found.score[at[:: len(at) // _CHARTED + 1]] for at in (sample.where(LISTABLE), known))
         return ScanResult(
-            frame=list_frame(listed, unusual, told, id, names),
+            frame=list_frame(listed, told, id, names),
             id=ROW if id is None else names[id],
             names=names,
             title=source.name,
-            noun=self.noun,
-            counts=Counts(
-                source.height, len(known), cleared, pool.flagged, pool.unknown, survey.census.height - source.height
-            ),
-            trust=self._trust(learned.trust, curves, reviewed, len(listed)),
-            notes=(*notes, *(value.notes if value else ()), *self._remarks(len(listed), names)),
+            noun=job.noun,
+            counts=self._counts(),
+            trust=self._trust(len(listed)),
+            notes=(*self._notes(len(listed), names),),
             groups=groups,
             rules=rules,
-            sampled=not survey.whole,
+            sampled=not self.survey.whole,
             exploring=exploring,
-            model=model,
+            model=self.model,
             explainer=explainer,
             rows=rows,
             numbers=listed.marks["row"].to_numpy(),
             judged=dict(sample.marks.filter(~UNKNOWN).select("row", "known").iter_rows()),
             nearest=sample.frame[known[nearest]],
-            scores=pool.of_sample.score[charted[:: len(charted) // _CHARTED + 1]],
-            known_scores=pool.of_sample.score[known[:: len(known) // _CHARTED + 1]],
-            inputs=self.inputs,
+            scores=next(charted),
+            known_scores=next(charted),
+            inputs=job.inputs,
         )
 
-    def _exploring(self, table: Prepared, learned: Learned, reviewed: Positions) -> Exploring:
+    def _listed(self, exploring: Exploring) -> tuple[Marked, Rows]:
+        pool, rows = self.pool.marked, self.pool.rows
+        judged = self.table.rows[np.r_[self.reviewed[::-1], self.sample.where(pl.col("given"))]]
+        choose = partial(curious, self.model, rows, pool.marks["novelty"].to_numpy(), judged)
+        positions, unusual = list_order(pool.marks, self.length, exploring, choose)
+        return Marked(pool.frame[positions], pool.marks[positions].with_columns(unusual=unusual)), rows[positions]
+
+    def _exploring(self) -> Exploring:
         """Which verdicts were on unusual rows is asked of the model that has learned from none of them."""
-        if self.explore is not None or self.value is not None:
-            return Exploring(self.explore or 0.0)
+        if self.job.explore is not None or self.value:
+            return Exploring(self.job.explore or 0.0)
         unusual = np.zeros(0, bool)
-        if len(reviewed):
-            first = learned.first()
-            found = first.assess(table.told(first.schema, reviewed))
+        if len(self.reviewed):
+            first = self.first_model()
+            found = first.assess(self.table.told(first.schema, self.reviewed))
             unusual = explorable(found.novelty, found.unusual, found.score)
-        return Exploring.after(unusual, self.survey.sample.marks["known"].to_numpy()[reviewed])
+        return Exploring.after(unusual, self.sample.marks["known"].to_numpy()[self.reviewed])
 
-    def _explainer(self, table: Prepared, learned: Learned, cases: Cases) -> Explainer:
-        sample, whole = self.survey.sample, self.survey.whole
-        population: Rows = table.rows if whole else table.rows[sample.where(UNKNOWN)]
-        known = table.rows[sample.where(pl.col("known"))]
-        return Explainer(learned.model, population, known, sampled=not whole, cases=cases, noun=self.noun)
+    def _explainer(self, known_ids: pl.Series) -> Explainer:
+        rows, whole = self.table.rows, self.survey.whole
+        population = rows if whole else rows[self.sample.where(UNKNOWN)]
+        cases = Cases(self.table.forms[self.known], [*map(spell, known_ids)])
+        return Explainer(self.model, population, rows[self.known], sampled=not whole, cases=cases, noun=self.job.noun)
 
-    def _trust(self, trust: Trust, curves: Curves, reviewed: Positions, listed: int) -> Trust:
+    def _counts(self) -> Counts:
+        height, pool, cleared = self.source.height, self.pool, int(self.sample.marks["cleared"].sum())
+        return Counts(height, len(self.known), cleared, pool.flagged, pool.unknown, self.survey.census.height - height)
+
+    def _trust(self, listed: int) -> Trust:
         """Each export's verdicts are taken to have gone down its ranking from the top."""
-        marks, sizes = self.survey.sample.marks[reviewed], np.array(self.survey.source.heights)
-        anomalies, export = marks["known"].to_numpy(), marks["export"].to_numpy()
-        done = int((export == 0).sum())
-        trust = replace(trust, before_verdicts=done > 0, listed=listed, reordered=bool(self.value), noun=self.noun)
-        if len(reviewed) >= FEWEST_VERDICTS and listed:
+        marks, heights = self.sample.marks[self.reviewed], np.array(self.source.heights)
+        anomalies, export, done = marks["known"].to_numpy(), marks["export"].to_numpy(), len(marks.filter(export=0))
+        forecast = None
+        if len(marks) >= FEWEST_VERDICTS and listed:
             places = marks.select(pl.int_range(pl.len()).over("export") + 0.5).to_series().to_numpy()
-            curves = Curves.given((), curves.rows) if self.value else curves
-            curves = curves.judged(places * sizes[0] / sizes[export], anomalies)
-            trust = replace(trust, forecast=curves.forecast(done, listed, len(reviewed)))
-        return replace(trust, observed=Share(int(anomalies.sum()), len(reviewed))) if len(reviewed) else trust
+            curves = Curves.given((), self.curves.rows) if self.value else self.curves  # its ranks are by score
+            forecast = curves.judged(places * heights[0] / heights[export], anomalies).forecast(
+                done, listed, len(marks)
+            )
+        return replace(
+            self.estimate,
+            observed=Share(int(anomalies.sum()), len(marks)) if len(marks) else None,
+            before_verdicts=done > 0,
+            forecast=forecast,
+            listed=listed,
+            reordered=bool(self.value),
+            noun=self.job.noun,
+        )
 
-    def _remarks(self, listed: int, names: dict[str, str]) -> list[str]:
-        notes = [f"Column {quoted(old)} is {quoted(new)} in the list." for old, new in names.items() if old != new]
-        rows = plural(self.noun)
+    def _notes(self, listed: int, names: dict[str, str]) -> Iterator[str]:
+        yield from (*self.source.notes, *self.table.schema.notes, *self.pool.strays.notes(), *self.survey.notes)
+        yield from (*self.model.notes, *(self.value.notes if self.value else ()))
+        yield from (f"Column {quoted(old)} is {quoted(new)} in the list." for old, new in names.items() if old != new)
+        rows = plural(self.job.noun)
         if not self.survey.whole:
-            notes.append(
-                f"The model learned from {len(self.survey.sample):,} {rows}: every known and reviewed one, and a "
-                f"sample of the others. All {self.survey.source.height:,} {rows} were ranked."
+            yield (
+                f"The model learned from {len(self.sample):,} {rows}: every known and reviewed one, and a sample of "
+                f"the others. All {self.source.height:,} {rows} were ranked."
             )
         if listed > EXPLAINED:
-            notes.append(f"Only the first {EXPLAINED:,} {rows} of the list have reasons.")
-        return notes if listed else [*notes, f"Every {self.noun} is known or reviewed, so none is left to list."]
+            yield f"Only the first {EXPLAINED:,} {rows} of the list have reasons."
+        if not listed:
+            yield f"Every {self.job.noun} is known or reviewed, so none is left to list."

@@ -1,8 +1,6 @@
 """The list as the analyst gets it: our columns, then the row's own."""
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from firtad.features.rows import Rows
 from firtad.progress import Progress
@@ -25,9 +23,7 @@ def explained(explainer: Explainer, rows: Rows, frame: pl.DataFrame, progress: P
     return reason_columns(reasons)
 
 
-def list_frame(
-    listed: Marked, unusual: NDArray[np.bool_], told: list[pl.Series], id: str | None, names: dict[str, str]
-) -> pl.DataFrame:
+def list_frame(listed: Marked, told: list[pl.Series], id: str | None, names: dict[str, str]) -> pl.DataFrame:
     """`told` has the reasons, the groups and the nearest known cases. Some may stop before the list does."""
     marks, count = listed.marks, len(listed)
     padded = {column.name: column.extend_constant(None, count - len(column)) for column in told}
@@ -39,7 +35,7 @@ def list_frame(
         **({WEIGHTED: marks[WEIGHTED]} if WEIGHTED in marks.columns else {}),
         "p_value": marks["p_value"],
         "flagged": marks["score"] > 0,
-        "kind": pl.Series(["like known", "unusual"])[unusual.astype(int)],
+        "kind": pl.Series(["like known", "unusual"])[marks["unusual"].cast(int)],
         **{name: padded.pop(name) for name in (GROUP, *REASONS)},
         VERDICT: pl.repeat(None, count, dtype=pl.String, eager=True),
     }

@@ -129,22 +129,18 @@ class Trust:
         )
 
     def _lead(self) -> str:
+        """About the list itself, or else the shortest list that beats chance."""
         own, past = self.reaches[0], self.before_verdicts
-        top = f"the top {counted(own.rows, self.noun)}{' by score' * self.reordered}"
-        if own.rows == self.listed and not self.reordered:
+        if not (reach := next((reach for reach in self.reaches if reach.beats_chance), None)):
+            return self.warning or _TOO_FEW
+        top = f"top {counted(reach.rows, self.noun)}{' by score' * self.reordered}"
+        if reach.rows == self.listed and not self.reordered:
             subject = "Before any verdict, the first list was" if past else "This list is"
         else:
-            subject = f"Before any verdict, {top} were" if past else f"T{top[1:]} are"
-        if own.beats_chance:
-            void = (
-                f", unless column {quoted(self.rests_on)} only shows how cases became known: then this estimate is void"
-            )
-            return f"{subject} {own.words()}{void * bool(self.rests_on)}."
-        if self.beats_chance:
-            return (
-                f"{subject} not shown to be richer than a random pick, although the ranking beats chance further down."
-            )
-        return self.warning or _TOO_FEW
+            subject = f"Before any verdict, the {top} were" if past else f"The {top} are"
+        alone = f", but that is not shown for the top {own.rows:,} alone" * (reach is not own)
+        void = f". That is void if column {quoted(self.rests_on)}, on which it rests, only shows how cases became known"
+        return f"{subject} {reach.words()}{alone}{void * bool(self.rests_on)}."
 
     def _grounds(self) -> Iterator[str]:
         own, *deeper = self.reaches
@@ -153,8 +149,9 @@ class Trust:
             f"{counted(own.rows, self.noun)}, "
             f"where chance would bring {_shown(own.depth * own.found.total, round, 2):g}."
         )
-        for reach in deeper:
-            yield f"{reach.found.count:,} reached the top {percent(reach.depth)}, which is {reach.words()}."
+        if deeper:
+            counts = (f"{reach.found.count:,} reached the top {percent(reach.depth)}" for reach in deeper)
+            yield f"In all, {' and '.join(counts)}."
 
 
 def estimate_trust(held_out: HeldOut, listed: int, unknown: int) -> Trust:

@@ -74,4 +74,5 @@ export function showSuspect(suspect, noun) {
     $(place).replaceChildren(...suspect.related.filter((some) => some.is_id === isId).map(relatedRows));
   }
   $("note").value = "";
+  $("note").blur(); // so that keys judge again
 }
