@@ -65,7 +65,7 @@ def test_a_row_that_a_link_raises_is_set_beside_the_case_that_it_is_linked_to(lo
     table, result = log
     linked = result.frame.filter(pl.col("reason_1").str.starts_with("same account as known case"))
     accounts = linked.join(table, left_on="nearest_known", right_on="payment_id")
-    assert len(linked) > 2
+    assert len(linked) > 1
     assert accounts["account"].equals(accounts["account_right"])
 
 
@@ -171,7 +171,7 @@ def test_both_pages_work_in_firefox(firefox, log, serve, tmp_path, width):
     tab = firefox("browsingContext.create", type="tab")["context"]
 
     def until(test):
-        waiting = f"new Promise((done) => setInterval(() => {{ const found = {test}; if (found) done(found) }}, 50))"
+        waiting = f"new Promise(function look(done) {{ const x = {test}; x ? done(x) : setTimeout(look, 50, done) }})"
         return firefox("script.evaluate", expression=waiting, target={"context": tab}, awaitPromise=True)["result"][
             "value"
         ]

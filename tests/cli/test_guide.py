@@ -43,7 +43,7 @@ def test_the_guide_runs_as_written(tmp_path, monkeypatch, capsys, firtad):
             monkeypatch.chdir(arguments)
             continue
         done = firtad(arguments + (" --port 0" if arguments.startswith("review") else ""))
-        assert ("Observed precision" in done.out) == (arguments.startswith("scan") and "--verdicts" in arguments)
+        assert ("Judging by" in done.out) == (arguments.startswith("scan") and "--verdicts" in arguments)
         if "--out week1.xlsx" in arguments:
             fill_in("week1.xlsx")
     exec(blocks("python"), {})

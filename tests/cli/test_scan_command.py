@@ -11,7 +11,7 @@ import pytest
 from firtad import FirtadError, load
 from firtad.cli.terminal import progress_bar
 from firtad.tables.reading import read_table
-from firtad.triage import scanning
+from firtad.triage import job
 
 SCAN = "scan claims.csv --id claim_id --known known.txt"
 
@@ -121,7 +121,7 @@ def test_the_progress_bar_shows_on_a_terminal_only(monkeypatch, capsys):
     ],
 )
 def test_a_mistake_gets_one_message_before_any_fit(line, message, demo, firtad, monkeypatch):
-    monkeypatch.delattr(scanning, "Learning")
+    monkeypatch.delattr(job, "Learning")
     Path("week1.csv").write_text("claim_id,verdict\nCL-20001,normal\n")
     Path("page.html").write_text("<title>My own page</title>")
     before = files(demo)

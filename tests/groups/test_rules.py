@@ -15,7 +15,7 @@ from firtad.examples.payments import synthetic_payments
 from firtad.groups.cells import Cells
 from firtad.groups.of_history import Histories
 from firtad.groups.of_row import terms_of_row
-from firtad.groups.sql import Origin, name
+from firtad.groups.sql import Origin
 from firtad.groups.terms import Limit, Measure, OneOf
 from firtad.tables import source, spill
 from firtad.tables.columns.meanings import Wishes
@@ -24,6 +24,10 @@ from firtad.tables.schema import infer_schema
 
 AWKWARD = "O'Neil\"; DROP TABLE x; --\n\\ %s :a é"
 TYPES = {pl.Float64: "DOUBLE PRECISION", pl.Boolean: "BOOLEAN", pl.Date: "DATE", pl.Datetime: "TIMESTAMP"}
+
+
+def name(text):
+    return '"' + text.replace('"', '""') + '"'
 
 
 @pytest.fixture(params=["SQLite", "PostgreSQL", "SQLite as text", "PostgreSQL as text"])

@@ -95,14 +95,22 @@ def test_an_outcome_on_one_row_of_each_known_entity_does_not_count():
     table = table.with_columns(status=pl.when(flagged).then(pl.lit("recovered")).otherwise(pl.lit("paid")))
     result = scan(table, per="vendor", known=known, top=5)
     assert not result.trust.beats_chance
-    assert any("gives the known cases away" in note for note in result.notes)
+    assert any("'status' gives the known cases away" in note for note in result.notes)
+    assert scan(table, per="vendor", known=known, keep="status", top=5).trust.rests_on == "status"
 
 
 def test_earlier_exports_teach_and_only_present_entities_are_listed():
-    now = invoices(1).filter(~pl.col("vendor").is_in([*BAD[:15], "V100"]))
-    result = scan(now, per="vendor", known=BAD[:15], earlier=invoices(), top="all", value="amount")
+    now = invoices(1).with_columns(pl.col("invoice") + "b").filter(~pl.col("vendor").is_in([*BAD[:15], "V100"]))
+    result = scan(now, per="vendor", known=BAD[:15], earlier=invoices(), top="all")
     assert sorted(result.frame["vendor"]) == sorted(set(now["vendor"]))
     assert len(set(result.frame["vendor"][:25]) & set(BAD)) >= 21
+
+
+def test_the_value_of_an_entity_is_that_of_all_its_rows():
+    frame = scan(invoices(), per="vendor", known=BAD[:15], value="amount", top=20).frame
+    assert frame["amount at risk"].to_numpy() == pytest.approx(frame["total amount"].to_numpy())
+    assert frame["weighted_value"].is_sorted(descending=True)
+    assert len(set(frame["vendor"]) & set(BAD)) >= 14
 
 
 @pytest.mark.parametrize("options", [{"plain": True}, {"known": None}, {"preset": "paper"}])
@@ -114,7 +122,7 @@ def test_other_modes_list_entities_too(options):
 
 
 def test_what_cannot_be_done_is_refused(listed, tmp_path):
-    with pytest.raises(FirtadError, match="at least 10 different values"):
+    with pytest.raises(FirtadError, match="at least 10 values"):
         scan(invoices(), per="terms")
     with pytest.raises(FirtadError, match="--earlier"):
         listed.save_model(tmp_path / "m.firtad")

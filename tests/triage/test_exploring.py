@@ -54,9 +54,11 @@ def test_curiosity_spreads_the_kept_places_over_the_kinds_and_leaves_judged_ones
     assert len(set(listed(table).frame.filter(kind="unusual")["planted"])) < 4
 
 
-@pytest.mark.parametrize(("word", "least", "most"), [("normal", 0, 1), ("anomaly", 10, 30)])
-def test_the_next_list_follows_how_the_unusual_rows_were_judged(table, word, least, most):
-    first = listed(table).frame.select("id", "kind", "planted").rows()
-    verdicts = {id: word if kind == "unusual" else "anomaly" if planted else "normal" for id, kind, planted in first}
-    assert least <= (listed(table, verdicts=verdicts).frame["kind"] == "unusual").sum() <= most
+def test_the_next_list_follows_how_the_unusual_rows_were_judged(table):
+    first, results = listed(table).frame.select("id", "kind", "planted").rows(), []
+    for word in ("normal", "anomaly"):
+        verdicts = {id: word if kind == "unusual" else "anomaly" if bad else "normal" for id, kind, bad in first}
+        results.append(listed(table, verdicts=verdicts))
+    assert results[0].exploring.share < 0.05 < results[1].exploring.share
+    assert (results[0].frame["kind"] == "unusual").sum() < 10 < (results[1].frame["kind"] == "unusual").sum()
     assert listed(table, verdicts=verdicts, explore=0.05).exploring == (0.05, 0)

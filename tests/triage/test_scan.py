@@ -19,7 +19,7 @@ def small(rows=200):
 
 
 def test_the_list_has_the_fixed_columns_then_the_rows_own(result, claims):
-    assert result.frame.columns == ["rank", "claim_id", *FIXED, *claims.columns[1:], "nearest_known"]
+    assert result.frame.columns == ["rank", "claim_id", *FIXED, *claims.columns[1:], "nearest_known", "group"]
     assert result.frame["rank"].to_list() == list(range(1, 101))
     assert result.frame["verdict"].null_count() == 100
     assert result.frame["reason_1"].null_count() == 0
@@ -91,7 +91,7 @@ def test_with_no_known_anomaly_and_no_id_it_ranks_numbered_rows_by_novelty():
     array = np.random.default_rng(0).normal(size=(500, 3))
     array[41] = 30
     result = scan(array, top=3)
-    assert result.frame.columns == ["rank", "row", *FIXED, "x0", "x1", "x2"]
+    assert result.frame.columns == ["rank", "row", *FIXED, "x0", "x1", "x2", "group"]
     assert result.frame["row"][0] == 42
     assert set(result.frame["kind"]) == {"unusual"}
     assert any("novelty" in note for note in result.notes)
@@ -111,8 +111,8 @@ def test_columns_named_like_ours_or_like_patterns_are_kept():
     names = ["Score", "score_input", "verdict", "row", "*", "^a.*$", "key", "known"]
     frame = pl.DataFrame(np.random.default_rng(0).normal(size=(100, len(names))), schema=names)
     result = scan(frame, top=3)
-    assert result.frame.columns[10:] == ["Score_input_2", "score_input", "verdict_input", "row_input", *names[4:]]
-    assert result.frame[:, 10:].row(0) == frame.row(result.frame["row"][0] - 1)
+    assert result.frame.columns[10:-1] == ["Score_input_2", "score_input", "verdict_input", "row_input", *names[4:]]
+    assert result.frame[:, 10:-1].row(0) == frame.row(result.frame["row"][0] - 1)
     assert result.frame["verdict"].null_count() == 3
 
 

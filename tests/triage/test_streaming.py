@@ -23,7 +23,7 @@ def _little_memory(monkeypatch):
 
 def sample_of(frame, id=None, known=None, label=None, verdicts=()):
     table = source.Source(frame)
-    return survey(table, Evidence.gather(table, id, known, label, None, list(verdicts), False), silent).sample
+    return survey(table, Evidence.gather(table, id, known, label, None, list(verdicts)), silent).sample
 
 
 def test_a_large_file_is_sampled_for_the_fit_and_ranked_whole(claims, known, frauds, tmp_path):

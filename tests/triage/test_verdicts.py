@@ -56,12 +56,12 @@ def test_awkward_ids_survive_a_review_and_its_undoing(extension, tmp_path):
     file = VerdictFile(tmp_path / f"verdicts.{extension}", "id")
     entries = []
     for count, id in enumerate(AWKWARD, 1):
-        entries.append(file.record(id, "anomaly"))
+        entries.extend(file.record(id, word="anomaly"))
         assert list(verdicts_in(file.path)) == AWKWARD[:count]
     for entry in entries:
         file.take_back(entry)
     assert not file.exists() or not verdicts_in(file.path)
-    file.record("7", "normal")
+    file.record("7", word="normal")
     assert verdicts_in(file.path) == {"7": False}
 
 
@@ -100,8 +100,8 @@ def test_a_faulty_verdict_file_is_refused_with_the_place(text, message, tmp_path
 def test_a_review_fills_in_a_list_and_keeps_its_other_cells(tmp_path):
     (path := tmp_path / "list.csv").write_text("rank,id,verdict,remark\n1,a,,'=1+1\n2,b,normal,seen\n")
     file = VerdictFile(path, "id")
-    file.record("a", "anomaly")
-    file.record("c", "normal")
+    file.record("a", word="anomaly")
+    file.record("c", word="normal")
     assert path.read_text() == "rank,id,verdict,remark\n1,a,anomaly,'=1+1\n2,b,normal,seen\n,c,normal,\n"
 
 

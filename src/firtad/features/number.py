@@ -82,7 +82,7 @@ class NumberFeature(Feature):
         """To four digits or to the cent, and finer if the column's values lie closer than that."""
         if not 1e-6 <= abs(value) < 1e15:
             return f"{value:.4g}" if value else "0"
-        size = min(abs(value), self.high - self.low or math.inf)
+        size = min(abs(value), abs(self.high - self.low) or math.inf)
         years = 1900 <= self.low + self.origin <= self.high + self.origin <= 2100
         decimals = min(max(2, 3 - math.floor(math.log10(size))), max(1, 14 - math.floor(math.log10(abs(value)))))
         text = f"{value:{'' if years else ','}.{decimals}f}".rstrip("0").rstrip(".")

@@ -1,6 +1,7 @@
 """Each column's share of the gap between a row's score and an ordinary row's."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -93,10 +94,13 @@ class Contributions:
         return self.model.assess(_mixed(row, self.reference, kept)).score
 
 
-def leading_column(model: Model, rows: Rows) -> tuple[str, float]:
+def leading_column(model: Model, rows: Rows, blamed: Callable[[str], str] = str) -> tuple[str, float]:
     """The column that raises these rows' scores most, and its share of all that raises them. A few rows suffice."""
     votes = Contributions(model).votes(rows[:: -(-len(rows) // WEIGHED_ROWS)])
-    return model.schema.columns[int(votes.argmax())].name, float(votes.max())
+    shares = defaultdict[str, float](float)
+    for column, vote in zip(model.schema.columns, votes.tolist(), strict=True):
+        shares[blamed(column.name)] += vote
+    return max(shares.items(), key=lambda item: item[1])
 
 
 def contribution_table(model: Model, rows: Rows) -> pl.DataFrame:

@@ -15,9 +15,11 @@ from firtad.features.rows import Rows
 from firtad.groups.cells import Cells
 from firtad.groups.sql import Origin, table_name
 from firtad.reasons.explainer import Explainer
+from firtad.tables.cells.frames import as_cells
 from firtad.tables.cells.hashes import cell_hashes
 from firtad.tables.cells.text import NO_VALUE, counted, find_column, quoted, spell, unique_names
 from firtad.tables.columns.ids import id_keys
+from firtad.tables.columns.keys import key_hashes
 from firtad.tables.columns.meanings import Wishes
 from firtad.tables.columns.naming import REASONS, TOP_ROW_REASON, TOP_ROWS
 from firtad.tables.columns.strays import Strays
@@ -26,10 +28,10 @@ from firtad.tables.source import Source
 from firtad.tables.spill import Spill
 from firtad.triage.job import Job
 from firtad.triage.listing import EXPLAINED, explained
-from firtad.triage.preparing import Roles, prepare
-from firtad.triage.profiles import ROWS, TOTAL, lines_of
+from firtad.triage.preparing import Roles, Stems, prepare
+from firtad.triage.profiles import ROWS, TOTAL, Line, lines_of
 from firtad.triage.result import Entities, ScanResult
-from firtad.triage.sampling import UNKNOWN, survey
+from firtad.triage.sampling import UNKNOWN, Survey, survey
 from firtad.triage.value import Value
 
 SUSPICIOUS, FEWEST = 3, 10
@@ -58,38 +60,48 @@ class _Scan:
         self.names = unique_names([per, *wanted, *([f"{self.value.column.name} at risk"] if self.value else [])])
 
     def run(self) -> ScanResult:
-        job, rows, per = self.job, self.job.survey, self.per
         profiles = pl.concat(self._profiles()).sort("export", "key")
+        job = replace(
+            self.job, survey=self._survey(profiles), roles=self._roles(), noun="entity", origin=self._origin()
+        )
+        result = replace(job, value=self.names[-1] if self.value else None).run()
+        return self._with_rows(result, profiles.filter(export=0))
+
+    def _survey(self, profiles: pl.DataFrame) -> Survey:
+        """With --label, an entity is known if any of its rows is."""
         own, *earlier = [Source(self._table(profiles.filter(export=at))) for at in sorted({0, *profiles["export"]})]
         if own.height < FEWEST:
             raise FirtadError(
-                f"--per needs a column with at least {FEWEST} different values, and {quoted(per)} has {own.height}."
+                f"--per needs a column with at least {FEWEST} values, and {quoted(self.per)} has {own.height}."
             )
-        cases = rows.evidence.cases
-        if rows.evidence.label is not None:
-            cases = cases._replace(anomalies=profiles.filter("given")["key"].unique().sort().to_list())
-        evidence = replace(job.evidence, label=None, cases=cases)
-        found = survey(WithEarlier(own, earlier, None, per, None) if earlier else own, evidence, job.progress)
-        columns = dict(
-            zip(
-                self.names[1:], ((line, text) for line in self.lines for _, text in line.columns.values()), strict=False
-            )
+        evidence = self.job.evidence
+        if evidence.label is not None:
+            known = profiles.filter("given")["key"].unique().sort().to_list()
+            evidence = replace(evidence, label=None, cases=evidence.cases._replace(anomalies=known))
+        return survey(WithEarlier(own, earlier, None, self.per, None) if earlier else own, evidence, self.job.progress)
+
+    def _roles(self) -> Roles:
+        lines, plain = self._lines, self.job.roles.wishes is None
+        keys, texts = ([name for name, line in lines.items() if line.role == role] for role in ("key", "text"))
+        return Roles(
+            self.per,
+            ignore=self.names[-1:] if self.value else [],
+            keep=[name for name, line in lines.items() if self.table.kept.intersection(line.stems)],
+            wishes=None if plain else Wishes(keys, texts, finds_time=False),
+            sizes=[name for name in lines if not plain and (name == ROWS or name.startswith(TOTAL))],
+            stems=Stems({name: line.stems for name, line in lines.items()}),
         )
-        keys, texts = ([name for name, (line, _) in columns.items() if line.role == role] for role in ("key", "text"))
-        wishes = job.roles.wishes and Wishes(keys, texts, finds_time=False)
-        totals = {name: text for name, (_, text) in columns.items() if text}
-        blanks = self.cells.blanks(per, self.table.forms.hashes(per) == 0) if wishes else [""]
-        sizes = [name for name in columns if name == ROWS or name.startswith(TOTAL)]
-        at_risk = self.names[-1:] if self.value else []
-        result = replace(
-            job,
-            survey=found,
-            roles=Roles(per, ignore=at_risk, wishes=wishes, sizes=sizes if wishes else ()),
-            value=next(iter(at_risk), None),
-            noun="entity",
-            origin=Origin(table_name(rows.source.path), self.names, per, blanks, totals),
-        ).run()
-        return self._with_rows(result, profiles.filter(export=0))
+
+    def _origin(self) -> Origin:
+        queries = zip(self._lines, (text for line in self.lines for _, text in line.columns.values()), strict=True)
+        blanks = self.cells.blanks(self.per, key_hashes(as_cells(self.frame[self.per])) == 0)
+        table = table_name(self.job.survey.source.path)
+        return Origin(table, self.names, self.per, blanks, {name: text for name, text in queries if text})
+
+    @property
+    def _lines(self) -> dict[str, Line]:
+        """By the name of each column of a profile."""
+        return dict(zip(self.names[1:], (line for line in self.lines for _ in line.columns), strict=False))
 
     def _profiles(self) -> Iterator[pl.DataFrame]:
         """One for each entity in each export, since totals over different periods could not be compared."""

@@ -40,7 +40,7 @@ class Evidence:
         label: str | None,
         anomaly: Any,
         verdicts: list[Any],
-        repeats: bool,
+        repeats: bool = False,
     ) -> Self:
         _check_together(id, known, label, anomaly, verdicts)
         cases = read_known(known, id) if id is not None and known is not None else KnownCases([], [], [])

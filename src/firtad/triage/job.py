@@ -22,7 +22,7 @@ from firtad.triage.evidence import Evidence
 from firtad.triage.exploring import Exploring, curious, explorable
 from firtad.triage.grouping import Grouping
 from firtad.triage.learning import Learning
-from firtad.triage.listing import EXPLAINED, explained, list_frame
+from firtad.triage.listing import explained, list_frame
 from firtad.triage.pool import Pool
 from firtad.triage.preparing import Roles, prepare
 from firtad.triage.ranking import list_order
@@ -81,13 +81,13 @@ class _Run:
         explainer, exploring = self._explainer(known_ids), self._exploring()
         listed, rows = self._listed(exploring)
         told = explained(explainer, rows, listed.frame, job.progress)
-        first = slice(EXPLAINED if len(known) else 0)
+        first = slice(len(told[0]) if len(known) else 0)
         nearest = explainer.nearest_known(rows[first], self.model.schema.forms(listed.frame[first]))
         job.progress("Grouping", 0, None)
         groups, labels, rules = self.grouping.run(
             listed, rows, explainer, self.curves.relative(found.p_value), found.novelty
         )
-        told += [labels, *[known_ids[nearest].alias(NEAREST)] * bool(len(known))]
+        told += [*[known_ids[nearest].alias(NEAREST)] * bool(len(known)), labels]
         charted = (found.score[at[:: len(at) // _CHARTED + 1]] for at in (sample.where(LISTABLE), known))
         return ScanResult(
             frame=list_frame(listed, told, id, names),
@@ -97,7 +97,7 @@ class _Run:
             noun=job.noun,
             counts=self._counts(),
             trust=self._trust(len(listed)),
-            notes=(*self._notes(len(listed), names),),
+            notes=(*self._notes(len(listed), len(told[0]), names),),
             groups=groups,
             rules=rules,
             sampled=not self.survey.whole,
@@ -128,7 +128,8 @@ class _Run:
         if len(self.reviewed):
             first = self.first_model()
             found = first.assess(self.table.told(first.schema, self.reviewed))
-            unusual = explorable(found.novelty, found.unusual, found.score)
+            reached = found.p_value <= len(self.reviewed) / self.survey.census.height  # by their scores alone
+            unusual = explorable(found.novelty, found.unusual, found.score) & (found.unusual | ~reached)
         return Exploring.after(unusual, self.sample.marks["known"].to_numpy()[self.reviewed])
 
     def _explainer(self, known_ids: pl.Series) -> Explainer:
@@ -162,7 +163,7 @@ class _Run:
             noun=self.job.noun,
         )
 
-    def _notes(self, listed: int, names: dict[str, str]) -> Iterator[str]:
+    def _notes(self, listed: int, explained: int, names: dict[str, str]) -> Iterator[str]:
         yield from (*self.source.notes, *self.table.schema.notes, *self.pool.strays.notes(), *self.survey.notes)
         yield from (*self.model.notes, *(self.value.notes if self.value else ()))
         yield from (f"Column {quoted(old)} is {quoted(new)} in the list." for old, new in names.items() if old != new)
@@ -172,7 +173,7 @@ class _Run:
                 f"The model learned from {len(self.sample):,} {rows}: every known and reviewed one, and a sample of "
                 f"the others. All {self.source.height:,} {rows} were ranked."
             )
-        if listed > EXPLAINED:
-            yield f"Only the first {EXPLAINED:,} {rows} of the list have reasons."
+        if listed > explained:
+            yield f"Only the first {explained:,} {rows} of the list have reasons."
         if not listed:
             yield f"Every {self.job.noun} is known or reviewed, so none is left to list."

@@ -64,7 +64,7 @@ class Learning:
             return fit.model(trained), self._counted_once(Trust((), cause=self._cause(fit)))
         trust = self._trust(checked, self.length)
         narrow = self._narrow(~known & ~cleared) if trust.beats_chance else []
-        lines = self._lines({table.schema.features[one.feature].column for one in narrow})
+        lines = self._lines({table.stems.of(table.schema.features[one.feature].column) for one in narrow})
         blind = self._train("Checking", check, lines) if 0 < len(lines) < len(table.schema.features) else None
         if blind is None or not self._trust(blind, self.length).beats_chance:
             model = fit.model(trained)
@@ -96,6 +96,7 @@ class Learning:
         return "No estimate: no anomaly is known yet."
 
     def _lines(self, columns: set[str]) -> list[int]:
+        columns = self.table.stems.kin(columns)
         return [at for at, feature in enumerate(self.table.schema.features) if columns.intersection(feature.columns)]
 
     def _trust(self, trained: Trained, length: int) -> Trust:
@@ -130,7 +131,7 @@ class Learning:
     def _about(self, narrow: list[Narrow]) -> str:
         features, cells, known = self.table.schema.features, narrow[0].cells, self.table.once
         feature = features[narrow[0].feature]
-        columns = list(dict.fromkeys(features[one.feature].column for one in narrow))
+        columns = list(dict.fromkeys(self.table.stems.of(features[one.feature].column) for one in narrow))
         values = " or ".join([feature.statement(cells[0], False), *map(feature.value, cells[1:])])
         return (
             f"In {narrow[0].holds(known).sum():,} of the {len(known):,} known cases, {values}. That may mark a ring, "
@@ -143,7 +144,9 @@ class Learning:
             return trust
         table = self.table
         cases = table.told(model.schema, table.leads, Words)  # each would be raised by its link to itself
-        column, share = (table.outcomes[0], 1.0) if table.outcomes else leading_column(model, cases)
+        column, share = (
+            (table.stems.of(table.outcomes[0]), 1.0) if table.outcomes else leading_column(model, cases, table.stems.of)
+        )
         if share < SUSPECTED:
             return trust
         carries, lines = f"Column {quoted(column)} carries nearly all of this result", self._lines({column})

@@ -5,7 +5,7 @@ import polars as pl
 from firtad.features.rows import Rows
 from firtad.progress import Progress
 from firtad.reasons.explainer import Explainer
-from firtad.tables.columns.naming import GROUP, REASONS, ROW, VERDICT, WEIGHTED
+from firtad.tables.columns.naming import REASONS, ROW, VERDICT, WEIGHTED
 from firtad.triage.reason_columns import reason_columns
 from firtad.triage.sampling import Marked
 
@@ -24,7 +24,7 @@ def explained(explainer: Explainer, rows: Rows, frame: pl.DataFrame, progress: P
 
 
 def list_frame(listed: Marked, told: list[pl.Series], id: str | None, names: dict[str, str]) -> pl.DataFrame:
-    """`told` has the reasons, the groups and the nearest known cases. Some may stop before the list does."""
+    """`told` has the reasons, the nearest known cases and the groups. Some may stop before the list does."""
     marks, count = listed.marks, len(listed)
     padded = {column.name: column.extend_constant(None, count - len(column)) for column in told}
     own = {name: listed.frame[column] for column, name in names.items()}
@@ -36,7 +36,7 @@ def list_frame(listed: Marked, told: list[pl.Series], id: str | None, names: dic
         "p_value": marks["p_value"],
         "flagged": marks["score"] > 0,
         "kind": pl.Series(["like known", "unusual"])[marks["unusual"].cast(int)],
-        **{name: padded.pop(name) for name in (GROUP, *REASONS)},
+        **{name: padded.pop(name) for name in REASONS},
         VERDICT: pl.repeat(None, count, dtype=pl.String, eager=True),
     }
     return pl.DataFrame(columns | own | padded)

@@ -15,7 +15,7 @@ from firtad.triage.exploring import CANDIDATES
 from firtad.triage.preparing import Prepared
 from firtad.triage.ranking import contenders, with_assessment
 from firtad.triage.sampling import LISTABLE, Marked, Survey
-from firtad.triage.value import Value
+from firtad.triage.value import Chance, Value
 
 
 class Pool:
@@ -23,19 +23,21 @@ class Pool:
         self, survey: Survey, table: Prepared, model: Model, length: int, value: Value | None, curves: Curves
     ) -> None:
         self.table, self.model, self.strays = table, model, Strays()
-        self._survey, self._length, self._value, self._curves = survey, length, value, curves
+        self._survey, self._length, self._value = survey, length, value
         self.unknown = self.flagged = 0  # of the rows that may be listed
         self._told = table.told(model.schema, np.arange(len(table.rows)))
         self.of_sample = model.assess(self._told)
+        self._chance = Chance(curves, model, self._told, self.of_sample) if value else None
 
     def fill(self, watch: Callable[[Marked], None], progress: Progress) -> None:
         """`watch` is shown every batch."""
         survey, done, parts, kept = self._survey, 0, list[Marked](), list[Rows]()
         progress("Ranking", 0, survey.census.height)
         for batch, rows in self.table.batches(survey, self.model.schema, self._told, self.strays):
-            marks = with_assessment(batch.marks, self.of_sample if survey.whole else self.model.assess(rows))
-            if self._value:
-                weighted = self._value.amounts(batch.frame) * self._curves.relative(marks["p_value"].to_numpy())
+            found = self.of_sample if survey.whole else self.model.assess(rows)
+            marks = with_assessment(batch.marks, found)
+            if self._value and self._chance:
+                weighted = self._value.amounts(batch.frame) * self._chance.of(rows, found)
                 marks = marks.with_columns(pl.Series(WEIGHTED, weighted))
             unknown = batch.where(LISTABLE)
             self.unknown += len(unknown)

@@ -1,7 +1,7 @@
 """From a surveyed table to the rows that a scan learns from."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import repeat
 from typing import NamedTuple
@@ -28,6 +28,21 @@ from firtad.triage.related import related_cases
 from firtad.triage.sampling import UNKNOWN, Marked, Survey
 
 
+@dataclass(frozen=True)
+class Stems:
+    """The user's columns that each column of a profile is made from. Any other column stands for itself."""
+
+    made_from: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def of(self, column: str) -> str:
+        """What to blame for it."""
+        stems = self.made_from.get(column, ())
+        return stems[0] if len(stems) == 1 else column
+
+    def kin(self, stems: Collection[str]) -> set[str]:
+        return {*stems, *(column for column, own in self.made_from.items() if not set(own).isdisjoint(stems))}
+
+
 class Roles(NamedTuple):
     """What the user says of the columns."""
 
@@ -38,6 +53,7 @@ class Roles(NamedTuple):
     keep: Sequence[str] = ()
     wishes: Wishes | None = None
     sizes: Sequence[str] = ()  # columns that tell how large an entity is. With them, a trend is fitted
+    stems: Stems = Stems()
 
 
 @dataclass(frozen=True)
@@ -51,6 +67,7 @@ class Prepared:
     comparable: NDArray[np.bool_] | None = None  # see fitting/periods.py
     history: Spool | None = None  # of each batch, where the rows are only a sample
     outcomes: tuple[str, ...] = ()  # columns that give the known cases away, and yet stay in
+    stems: Stems = field(default_factory=Stems)
 
     @cached_property
     def leads(self) -> NDArray[np.intp]:
@@ -80,38 +97,49 @@ class Prepared:
 
 def prepare(survey: Survey, roles: Roles) -> Prepared:
     """A column that gives the known cases away is left out, unless it is kept or nothing else would be left."""
-    frame, evidence, (id, per, ignore, category, keep, wishes, sizes) = survey.sample.frame, survey.evidence, roles
-    aside = [Column(name, "unused", "not in every export") for name in survey.source.partial]
-    if per is not None:
-        per = find_column(per, frame.columns)
-        aside += [] if wishes else [Column(per, "id", "the entity")]
-        wishes = wishes and replace(wishes, keys=[*wishes.keys, per])
-    if evidence.label is not None:
-        aside.append(Column(find_column(evidence.label, frame.columns), "label", "the label"))
-    if id is not None:
-        aside.append(Column(find_column(id, frame.columns), "id", "the id"))
-    schema = infer_schema(
-        survey.census.behind(frame), ignore=ignore, category=category, keep=keep, set_aside=aside, wishes=wishes
-    )
-    schema = (
-        schema.keeping(lambda feature: per not in feature.columns or isinstance(feature, History)) if per else schema
-    )
-    forms, kept = schema.forms(frame), frozenset(find_column(name, frame.columns) for name in keep)
-    schema, comparable = suited(schema, forms, survey.sample.marks["known"].to_numpy())
-    comparable = _labelled_exports(survey.sample.marks) if comparable is None else comparable
+    (frame, marks), schema, stems = (survey.sample.frame, survey.sample.marks), _schema(survey, roles), roles.stems
+    forms, kept = schema.forms(frame), frozenset(find_column(name, frame.columns) for name in roles.keep)
+    schema, comparable = suited(schema, forms, marks["known"].to_numpy())
     table = _read(survey, schema, kept, forms)
-    known = table.once if table.first.any() else table.rows[survey.sample.marks["known"].to_numpy()]
+    known = table.once if table.first.any() else table.rows[marks["known"].to_numpy()]
     found = _giveaways(survey, table, known)
-    dropped = [one for one in found if one.column not in table.kept]
+    blamed = {stems.of(one.column): one for one in found if one.column not in kept}
+    dropped = stems.kin(blamed).intersection(column.name for column in schema.inputs)
     if 0 < len(dropped) < len(schema.inputs):
         advice = "It is left out as their outcome. To use it, name it in --keep."
-        schema = replace(schema, notes=(*schema.notes, *(f"{one.sentence(len(known))} {advice}" for one in dropped)))
-        table = _read(
-            survey, schema.without({one.column: "gives the known cases away" for one in dropped}), kept, forms
-        )
-    table = _with_trend(table, sizes) if sizes else table
+        notes = (f"{one._replace(column=stem).sentence(len(known))} {advice}" for stem, one in blamed.items())
+        schema = replace(schema, notes=(*schema.notes, *notes))
+        table = _read(survey, schema.without(dict.fromkeys(dropped, "gives the known cases away")), kept, forms)
+    table = _with_trend(table, roles.sizes) if roles.sizes else table
     used = {column.name for column in table.schema.inputs}
-    return replace(table, comparable=comparable, outcomes=tuple(one.column for one in found if one.column in used))
+    return replace(
+        table,
+        comparable=_labelled_exports(marks) if comparable is None else comparable,
+        outcomes=tuple(one.column for one in found if one.column in used),
+        stems=stems,
+    )
+
+
+def _schema(survey: Survey, roles: Roles) -> Schema:
+    """Of the entities' column, only the history is used. Its values would give the known ones away."""
+    frame, wishes = survey.sample.frame, roles.wishes
+    id, label, per = (
+        None if name is None else find_column(name, frame.columns)
+        for name in (roles.id, survey.evidence.label, roles.per)
+    )
+    aside = [Column(name, "unused", "not in every export") for name in survey.source.partial]
+    aside += [Column(per, "id", "the entity")] if per and not wishes else []
+    aside += [Column(label, "label", "the label")] if label else []
+    aside += [Column(id, "id", "the id")] if id else []
+    schema = infer_schema(
+        survey.census.behind(frame),
+        ignore=roles.ignore,
+        category=roles.category,
+        keep=roles.keep,
+        set_aside=aside,
+        wishes=replace(wishes, keys=[*wishes.keys, per]) if per and wishes else wishes,
+    )
+    return schema.keeping(lambda feature: per not in feature.columns or isinstance(feature, History)) if per else schema
 
 
 def _with_trend(table: Prepared, sizes: Sequence[str]) -> Prepared:

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from firtad.features.base import Feature
 from firtad.features.calendar import Hour, Weekday
 from firtad.features.category import CategoryFeature, Code
 from firtad.features.clues import Clue
-from firtad.features.history import Usual
+from firtad.features.history import Count, Usual
 from firtad.features.number import Flag, NumberFeature
 from firtad.features.rows import FIRST_LEVEL, Rows
 from firtad.groups import sql
@@ -31,6 +32,7 @@ class Line(NamedTuple):
     read: Callable[[Cells, Rows], Any]
     columns: dict[str, tuple[Callable[[pl.Expr], pl.Expr], str | None]]
     role: str = ""  # "key" or "text", if its column is to be read as one
+    stems: tuple[str, ...] = ()  # the table's columns that it is made from
 
 
 def lines_of(schema: Schema, cells: Cells, rows: Rows, per: str) -> Iterator[Line]:
@@ -40,20 +42,29 @@ def lines_of(schema: Schema, cells: Cells, rows: Rows, per: str) -> Iterator[Lin
     levels = max(FEWEST_LEVELS, MOST_SHARES // max(len(schema.categories), 1))
     times = [c.name for c in schema.inputs if c.is_time] or [c.name for c in schema.inputs if c.role == "date"][:1]
     codes = {feature.column for feature in schema.features if isinstance(feature, Code)}
-    for at, feature in enumerate(schema.features):
-        if isinstance(feature, Hour | Weekday) and feature.column not in times:
-            continue
+
+    def of_feature(at: int, feature: Feature) -> Line | None:
+        if isinstance(feature, Clue) or (isinstance(feature, Hour | Weekday) and feature.column not in times):
+            return None
+        if isinstance(feature, Count | Usual) and feature.key == (per,) and not feature.time:
+            return None  # the count and the average say that, and for one export alone
         if isinstance(feature, CategoryFeature):
-            yield from _shares(at, feature, cells, rows, levels)
-        elif type(feature) is NumberFeature and feature.column not in codes:
-            yield _totals(at, feature, cells, rows, only_average=many)
-        elif isinstance(feature, Flag):
-            yield Line(partial(_line, at), {f"share of rows with {feature.subject}": (pl.Expr.mean, None)})
-        elif isinstance(feature, NumberFeature) and (feature.is_derived or isinstance(feature, Hour)):
-            yield from () if isinstance(feature, Clue) else [_typical(at, feature, rows)]
+            return _shares(at, feature, cells, rows, levels)
+        if isinstance(feature, Flag):
+            return Line(partial(_line, at), {f"share of rows with {feature.subject}": (pl.Expr.mean, None)})
+        assert isinstance(feature, NumberFeature)
+        if type(feature) is not NumberFeature:
+            return _typical(at, feature, rows)
+        return None if feature.column in codes else _totals(at, feature, cells, rows, only_average=many)
+
+    for at, feature in enumerate(schema.features):
+        if line := of_feature(at, feature):
+            yield line._replace(stems=tuple(name for name in feature.columns if name != per))
     for column in schema.inputs:
         if column.name != per:
-            yield from _of_column(column, cells, is_code=column.name in codes)
+            yield from (
+                line._replace(stems=(column.name,)) for line in _of_column(column, cells, is_code=column.name in codes)
+            )
 
 
 def _line(at: int, cells: Cells, rows: Rows) -> Any:
@@ -98,7 +109,7 @@ def _typical(at: int, feature: NumberFeature, rows: Rows) -> Line:
     return Line(partial(_line, at), {f"{word} {words}": (partial(plain, how), None) for word, how in hows.items()})
 
 
-def _shares(at: int, feature: CategoryFeature, cells: Cells, rows: Rows, most: int) -> Iterator[Line]:
+def _shares(at: int, feature: CategoryFeature, cells: Cells, rows: Rows, most: int) -> Line:
     counts, columns = np.bincount(rows.line(at), minlength=FIRST_LEVEL), dict[str, Any]()
     chosen = np.argsort(-counts, kind="stable")[: min(most, np.count_nonzero(counts))]
     for code in chosen[int(len(chosen) == 2) :].tolist():  # of two, each says what the other does
@@ -110,7 +121,7 @@ def _shares(at: int, feature: CategoryFeature, cells: Cells, rows: Rows, most: i
             partial(_share, code),
             test,
         )
-    yield Line(partial(_line, at), columns)
+    return Line(partial(_line, at), columns)
 
 
 def _share(code: int, codes: pl.Expr) -> pl.Expr:

@@ -106,9 +106,16 @@ class Trust:
     @property
     def warning(self) -> str:
         """What must stand above the rows, if anything."""
-        when = "Before any verdict" if self.before_verdicts else "On the evidence of the known cases"
-        is_bad = self.beats_chance is False
-        return f"{when}, this ranking {'was' if self.before_verdicts else 'is'} no better than chance." * is_bad
+        if self.beats_chance is not False:
+            return ""
+        said = (
+            "Before any verdict, the ranking was"
+            if self.before_verdicts
+            else "Judging by the known cases, this ranking is"
+        )
+        return (
+            f"{said} no better than chance{', except where it rests on a key shared with a known case' * self.linked}."
+        )
 
     def sentences(self) -> list[str]:
         """The first must do for a reader who reads no other."""

@@ -29,7 +29,7 @@ def _stands_in(value: Any, ordered: NDArray[Any], found: list[Any]) -> bool:
     if -10 < value == ordered[0] < 0 and value % 1 == 0:  # such as -1, as the only negative value
         rest = ordered[ordered.searchsorted(value, "right") :]
         return bool(len(rest) and rest[0] >= 0 and np.count_nonzero(rest[1:] > rest[:-1]) >= 3)
-    if not nines and not (found or value in (ordered[0], ordered[-1])):
+    if size == np.inf or not (nines or found or value in (ordered[0], ordered[-1])):
         return False
     thinned = ordered[:: len(ordered) // 4000 + 1].astype(float)
     # A like code, such as 9998 or -9999 beside 9999, must not pass for the edge of the real values.
