@@ -117,11 +117,12 @@ def test_every_term_means_the_same_in_sql(database, timed, monkeypatch):
     schema, run = infer_schema(table, ignore=["id"], wishes=wishes), database(AWKWARD, table)
     cells, numbers = Cells(table, schema.forms(table)), np.arange(len(table))
     histories = Histories(schema, cells)
-    for batch in table.iter_slices(400):
-        histories.add(Cells(batch, schema.forms(batch)), batch.select(row="id", export=pl.lit(0, pl.UInt16)))
+    marks = table.select(row="id", export=pl.lit(0, pl.UInt16))
+    for batch, own in zip(table.iter_slices(400), marks.iter_slices(400), strict=True):
+        histories.add(Cells(batch, schema.forms(batch)), own)
     terms = [
         *terms_of_row(schema, cells, table.columns, numbers[:200]),
-        *histories.terms(cells, numbers, table.columns),
+        *histories.terms(cells, marks, table.columns),
     ]
     subjects = " ".join(term.subject for term in terms)
     assert all(words in subjects for words in ("the hour", "time from", "since the last", "last 7 days") if timed)

@@ -46,14 +46,13 @@ class Cells:
         """As the table has them, and as a database prints them once it has given the column a type."""
         cells, found = self.frame[column].alias(""), list[str]()
         may_float = cells.dtype.is_float() or cells.has_nulls()
-        for text in self.texts(column).filter(rows).drop_nulls().unique().sort().head(MOST_SPELLINGS):
+        for text in _texts(cells.filter(rows).unique()).drop_nulls().sort().head(MOST_SPELLINGS):
             whole = text.removesuffix(".0")
             found += [text, *_TRUTHS.get(text.lower(), ()), *[whole, f"{whole}.0"] * (may_float and whole.isdecimal())]
         return list(dict.fromkeys(found))
 
     def texts(self, column: str) -> pl.Series:
-        cells = self.frame[column].alias("")
-        return (cells.to_physical() if cells.dtype == pl.Duration else cells).cast(pl.String)
+        return _texts(self.frame[column].alias(""))
 
     def is_plain(self, column: str) -> bool:
         """Whether SQL has a form for it. Lists, bytes and intervals differ in each database."""
@@ -68,9 +67,13 @@ class Cells:
         if column not in self._seconds:
             seconds, self._seconds[column] = self.seconds(column), None
             filled = np.flatnonzero(~np.isnan(seconds))[:1000]
-            as_numbers = self.texts(column)[filled].cast(pl.Float64, strict=False)
+            as_numbers = _texts(self.frame[column][filled]).cast(pl.Float64, strict=False)
             if (as_numbers.to_numpy() == seconds[filled]).all():
                 self._seconds[column] = self.steps.add("seconds", self.number_sql(column))
             elif as_numbers.has_nulls() and np.nanmax(np.abs(seconds)) > DAY:
                 self._seconds[column] = self.steps.seconds(column, self.blanks(column, np.isnan(seconds)))
         return self._seconds[column]
+
+
+def _texts(cells: pl.Series) -> pl.Series:
+    return (cells.to_physical() if cells.dtype == pl.Duration else cells).cast(pl.String)

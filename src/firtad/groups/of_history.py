@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from firtad.features.history import Count, Silence, TimesUsual
 from firtad.groups.cells import Cells
@@ -17,7 +16,7 @@ from firtad.groups.of_row import quotient
 from firtad.groups.sql import Step
 from firtad.groups.terms import SPAN, Floats, Measure, spelled_span
 from firtad.tables.cells.dates import DAY
-from firtad.tables.cells.hashes import mixed
+from firtad.tables.cells.hashes import Hashes, mixed
 from firtad.tables.cells.text import short
 from firtad.tables.schema import Schema
 from firtad.tables.spill import Spill
@@ -43,34 +42,40 @@ class Histories:
             _Key(name, times.get(name, ""), [f.names for f in usual if f.column == name])
             for name in list(dict.fromkeys(f.column for f in counts))[:MOST_KEYS]
         ]
-        self._spills = [Spill() for _ in self._keys]
+        self._spills = [Spill("key") for _ in self._keys]
 
     def add(self, cells: Cells, marks: pl.DataFrame) -> None:
         for key, spill in zip(self._keys, self._spills, strict=True):
             hashes = cells.forms.hashes(key.column)
             lines = {
                 "row": marks["row"],
-                "key": mixed(hashes) + marks["export"].to_numpy(),
+                "key": _in_export(hashes, marks),
                 "time": cells.seconds(key.time) if key.time else np.zeros(len(marks)),
                 **{str(at): quotient(cells, names)[1] for at, names in enumerate(key.amounts)},
             }
             spill.add(pl.DataFrame(lines).filter(hashes != 0, pl.col("time").is_finite()))
 
-    def terms(self, cells: Cells, rows: NDArray[np.int64], columns: Collection[str]) -> Iterator[Measure]:
-        """For the rows with these numbers, which `cells` holds."""
+    def terms(self, cells: Cells, marks: pl.DataFrame, columns: Collection[str]) -> Iterator[Measure]:
+        """For some of the rows."""
+        rows = marks["row"].to_numpy()
         order = rows.argsort()
         for key, spill in zip(self._keys, self._spills, strict=True):
             if key.column not in columns:
                 continue
             lines = np.full((1 + (len(WINDOWS) + 1) * bool(key.time) + len(key.amounts), len(rows)), np.nan)
-            for part in filter(len, spill.by("key")):
+            wanted = _in_export(cells.forms.hashes(key.column), marks).implode()
+            for part in filter(len, (one.filter(pl.col("key").is_in(wanted)) for one in spill)):
                 part = part.sort("key", "time")
                 at = order.take(rows.searchsorted(part["row"].to_numpy(), sorter=order), mode="clip")
-                wanted = rows[at] == part["row"].to_numpy()
+                found = rows[at] == part["row"].to_numpy()
                 for line, values in zip(lines, _values(part, key), strict=True):
-                    line[at[wanted]] = values[wanted]
+                    line[at[found]] = values[found]
             for term, line in zip(_terms(cells, key), lines, strict=True):
                 yield term(values=line.view)
+
+
+def _in_export(hashes: Hashes, marks: pl.DataFrame) -> pl.Series:
+    return pl.Series(mixed(hashes) + marks["export"].to_numpy())
 
 
 def _values(part: pl.DataFrame, key: _Key) -> Iterator[Floats]:

@@ -1,36 +1,44 @@
 """Rows that are put away a batch at a time, and come back in parts that each hold all the rows of some values."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from io import BytesIO
-from tempfile import TemporaryFile
+from itertools import starmap
+from tempfile import SpooledTemporaryFile
 from weakref import finalize
 
 import polars as pl
 
-PART_CELLS = 8_000_000
+PART_CELLS, BUCKETS = 2_000_000, 64
 
 
 class Spill:
-    """Beyond one part, they wait in a temporary file that has no name."""
+    """Rows that share a value of the column `hashes` come back together. Unless they are few, they wait in a temporary
+    file that has no name."""
 
-    def __init__(self) -> None:
-        self._held, self._sizes, self._cells = list[pl.DataFrame](), list[int](), 0
-        self._file = TemporaryFile()  # noqa: SIM115
+    def __init__(self, hashes: str) -> None:
+        self._hashes, self._held, self._cells = hashes, list[pl.DataFrame](), 0
+        self._pieces = defaultdict[int, list[tuple[int, int]]](list)  # where each bucket's lie in the file
+        self._file = SpooledTemporaryFile(1)  # noqa: SIM115
         finalize(self, self._file.close)
 
     def add(self, frame: pl.DataFrame) -> None:
         self._cells += frame.height * frame.width
-        if self._held and self._cells > PART_CELLS:
-            self._sizes.append(self._file.write(frame.write_ipc(None).getbuffer()))
-        else:
-            self._held.append(frame)
+        self._held.append(frame)
+        if len(self._held) > 1 and sum(held.height * held.width for held in self._held) > PART_CELLS:
+            for (bucket,), piece in pl.concat(self._held).group_by(pl.col(self._hashes) % BUCKETS):
+                self._pieces[bucket].append(
+                    (self._file.seek(0, 2), self._file.write(piece.write_ipc(None).getbuffer()))
+                )
+            self._held = [frame.clear()]
 
-    def by(self, hashes: str) -> Iterator[pl.DataFrame]:
-        parts = 1 + self._cells // PART_CELLS * bool(self._sizes)
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        parts = min(1 + self._cells // PART_CELLS, BUCKETS) if self._pieces else 1
         for part in range(parts):
-            yield pl.concat(frame.filter(pl.col(hashes) % parts == part) for frame in self._frames())
+            pieces = (piece for bucket in range(part, BUCKETS, parts) for piece in self._pieces.get(bucket, ()))
+            held = (frame.filter(pl.col(self._hashes) % BUCKETS % parts == part) for frame in self._held)
+            yield pl.concat([*held, *starmap(self._read, pieces)])
 
-    def _frames(self) -> Iterator[pl.DataFrame]:
-        yield from self._held
-        self._file.seek(0)
-        yield from (pl.read_ipc(BytesIO(self._file.read(size))) for size in self._sizes)
+    def _read(self, start: int, size: int) -> pl.DataFrame:
+        self._file.seek(start)
+        return pl.read_ipc(BytesIO(self._file.read(size)))

@@ -46,7 +46,7 @@ def scan_entities(job: Job) -> ScanResult:
 class _Scan:
     def __init__(self, job: Job, per: str) -> None:
         self.job, self.per, self.frame, marks = job, per, job.survey.sample.frame, job.survey.sample.marks
-        self.table = table = prepare(job.survey, job.roles)
+        self.table = table = prepare(job.survey, job.roles, job.remembered)
         known, cleared = marks.select("known", "cleared").to_numpy().T
         job.progress("Learning", 0, None)
         fit = job.start(
@@ -105,7 +105,7 @@ class _Scan:
 
     def _profiles(self) -> Iterator[pl.DataFrame]:
         """One for each entity in each export, since totals over different periods could not be compared."""
-        job, spill, done = self.job, Spill(), 0
+        job, spill, done = self.job, Spill("part"), 0
         for batch, rows in self.table.batches(job.survey, self.model.schema, self.told, self.strays):
             cells = self.cells if job.survey.whole else Cells(batch.frame, self.table.schema.forms(batch.frame))
             lines = {str(at): pl.Series(line.read(cells, rows), nan_to_null=True) for at, line in enumerate(self.lines)}
@@ -122,7 +122,7 @@ class _Scan:
         hows = [how(pl.col(str(at))) for at, line in enumerate(self.lines) for how, _ in line.columns.values()]
         hows = [pl.first("entity"), *hows, *[pl.sum("value")] * bool(self.value)]
         suspicious = pl.col("row").sort_by(-pl.col("score"), "content", "row").head(SUSPICIOUS)
-        for part in spill.by("part"):
+        for part in spill:
             groups = part.sort("content").group_by("key", "export")  # so that no sum depends on the rows' order
             yield groups.agg(pl.col("given").any(), suspicious, *(how.alias(str(at)) for at, how in enumerate(hows)))
 

@@ -19,11 +19,13 @@ from firtad.settings import TOP
 from firtad.tables.columns.naming import GROUP
 from firtad.triage.listing import EXPLAINED
 from firtad.triage.preparing import Prepared
-from firtad.triage.sampling import Marked, Survey
+from firtad.triage.sampling import UNKNOWN, Marked, Survey
 
 MOST_COLUMNS, MOST_KNOWN = 20, 1000
-LIKELIEST, OTHERS = 3000, 6000
+LIKELIEST, OTHERS = 2000, 3000
 """The unknown rows that rules are sought on: those that score highest, and a sample of the rest."""
+COUNTED = 30_000
+"""The same two numbers for the rows that they are counted on, in a table that is not held whole."""
 HEAVIEST, CLEARED, UNUSUAL = 3.0, 3.0, 2.0
 """Together the known cases count as much as the list, but each for at most so many rows. Then the weights of a cleared
 row, and of an unusual one, since the list has room for few of its kind."""
@@ -46,23 +48,32 @@ class Grouping:
         self, listed: Marked, rows: Rows, explainer: Explainer, chance: Floats, novelty: NDArray[Any]
     ) -> tuple[tuple[Group, ...], pl.Series, str]:
         """The groups, each listed row's, and the query. `chance` is the sample's, relative to the top."""
-        at_hand, cells, chance = self._survey.sample, self._cells, np.maximum(chance, novelty >= VERY_STRANGE)
-        if not self._survey.whole:
-            absent = listed[np.flatnonzero(~np.isin(listed.marks["row"], at_hand.marks["row"]))]
-            at_hand = Marked.concat([at_hand, Marked(absent.frame, absent.marks.select(at_hand.marks.columns))])
-            cells, chance = self._cells_of(at_hand), np.r_[chance, np.zeros(len(absent))]
-        numbers = at_hand.marks["row"].to_numpy()
+        at_hand, chance, stands_for = self._at_hand(listed, np.maximum(chance, novelty >= VERY_STRANGE))
+        cells, numbers = self._cells if self._survey.whole else self._cells_of(at_hand), at_hand.marks["row"].to_numpy()
         order = numbers.argsort()
         places = order[numbers.searchsorted(listed.marks["row"].to_numpy(), sorter=order)]
-        standing, columns = (
-            self._standing(at_hand.marks, places, listed.marks, chance),
-            self._columns(cells, explainer, rows),
-        )
+        standing = _standing(at_hand.marks, places, listed.marks, chance, stands_for)
+        columns = self._columns(cells, explainer, rows)
         terms = [*terms_of_row(self._schema, cells, columns, standing.members)]
-        terms += self._histories.terms(cells, numbers, columns) if not self._origin.per else ()
+        terms += self._histories.terms(cells, at_hand.marks, columns) if not self._origin.per else ()
         groups, group_of = split(terms, standing)
         labels = pl.Series(GROUP, [*(group.label for group in groups), OTHER])[group_of[places]]
         return tuple(groups), labels, query(groups, self._origin)
+
+    def _at_hand(self, listed: Marked, chance: Floats) -> tuple[Marked, Floats, Floats]:
+        """The rows that rules are counted on, their chances, and how many of the table's own rows each stands for."""
+        sample = self._survey.sample
+        own = (sample.marks["export"] == 0).to_numpy()
+        if self._survey.whole:
+            return sample, chance, own.astype(float)
+        unlisted, unknown = ~np.isin(sample.marks["row"], listed.marks["row"]), sample.where(UNKNOWN)
+        judged, unknown = sample.where(~UNKNOWN), unknown[(unlisted & own)[unknown]]
+        others, weights = _thinned(unknown, chance, COUNTED, COUNTED)
+        weights *= (self._survey.source.height - len(listed) - own[judged].sum()) / max(len(unknown), 1)
+        some = sample[np.r_[judged, others]]
+        rows = Marked.concat([Marked(listed.frame, listed.marks.select(sample.marks.columns)), some])
+        ones = np.ones(len(listed))
+        return rows, np.r_[ones, chance[judged], chance[others]], np.r_[ones, own[judged], weights]
 
     def _cells_of(self, rows: Marked) -> Cells:
         return Cells(rows.frame, self._schema.forms(rows.frame))
@@ -77,24 +88,30 @@ class Grouping:
             names = [name for _, name in sorted(zip(-votes, names, strict=True))]
         return [name for name in names if name in usable][:MOST_COLUMNS]
 
-    def _standing(self, marks: pl.DataFrame, places: Positions, of_list: pl.DataFrame, chance: Floats) -> Standing:
-        """The members are the known cases and the list, which beyond its usual length counts only where flagged."""
-        known, cleared, own = marks.select("known", "cleared", pl.col("export") == 0).to_numpy().T
-        listed = np.isin(np.arange(len(marks)), places)
-        named = listed | known | cleared
-        each = (self._survey.source.height - (named & own).sum()) / max((own & ~named).sum(), 1)
-        stands_for = own * np.where(named, 1, each)
-        weight = np.where(cleared, CLEARED, stands_for)
-        gain = ~named * weight * TRUSTED * (2 * chance - 1).clip(0)
-        first = np.flatnonzero((np.arange(len(places)) < TOP) | (of_list["score"] > 0).to_numpy())[:EXPLAINED]
-        cases = np.flatnonzero(known)[:MOST_KNOWN]
-        members = np.r_[places[first], cases]
-        weight[places[first]] = np.where(of_list["unusual"][first], UNUSUAL, 1)
-        weight[cases] = min(HEAVIEST, max(len(first), TOP) / max(len(cases), 1))
-        gain[members] = weight[members]
-        rest = np.setdiff1d(np.flatnonzero(own & ~known & ~cleared), members)
-        likeliest, rest = np.split(rest[np.argsort(-chance[rest], kind="stable")], [LIKELIEST])
-        rest = np.sort(rest)[:: (step := len(rest) // OTHERS + 1)]
-        weight[rest], gain[rest] = step * weight[rest], step * gain[rest]
-        searched = np.r_[members, np.flatnonzero(cleared)[:MOST_KNOWN], likeliest, rest]
-        return Standing(listed, known, cleared, stands_for, members, searched, gain[searched], weight[searched])
+
+def _standing(
+    marks: pl.DataFrame, places: Positions, of_list: pl.DataFrame, chance: Floats, stands_for: Floats
+) -> Standing:
+    """The members are the known cases and the list, which beyond its usual length counts only where flagged."""
+    (known, cleared), listed = marks.select("known", "cleared").to_numpy().T, np.isin(np.arange(len(marks)), places)
+    first = np.flatnonzero((np.arange(len(places)) < TOP) | (of_list["score"] > 0).to_numpy())[:EXPLAINED]
+    cases, normal = np.flatnonzero(known)[:MOST_KNOWN], np.flatnonzero(cleared)[:MOST_KNOWN]
+    members = np.r_[places[first], cases]
+    as_members = np.r_[
+        np.where(of_list["unusual"][first], UNUSUAL, 1),
+        np.full(len(cases), min(HEAVIEST, max(len(first), TOP) / max(len(cases), 1))),
+    ]
+    others = np.setdiff1d(np.flatnonzero(stands_for * ~known * ~cleared), members)
+    others, weights = _thinned(others, chance, LIKELIEST, OTHERS)
+    weights *= stands_for[others]
+    gain = np.r_[as_members, np.zeros(len(normal)), weights * TRUSTED * (2 * chance[others] - 1).clip(0)]
+    weight = np.r_[as_members, np.full(len(normal), CLEARED), weights]
+    return Standing(listed, known, cleared, stands_for, members, np.r_[members, normal, others], gain, weight)
+
+
+def _thinned(rows: Positions, chance: Floats, likeliest: int, others: int) -> tuple[Positions, Floats]:
+    """So many of the likeliest, and an even sample of the rest; and the rows that each stands for."""
+    first, rest = np.split(rows[np.argsort(-chance[rows], kind="stable")], [likeliest])
+    step = len(rest) // others + 1
+    rest = np.sort(rest)[::step]
+    return np.r_[first, rest], np.r_[np.ones(len(first)), np.full(len(rest), float(step))]

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -26,6 +25,7 @@ from firtad.triage.listing import explained, list_frame
 from firtad.triage.pool import Pool
 from firtad.triage.preparing import Roles, prepare
 from firtad.triage.ranking import list_order
+from firtad.triage.remembering import Remembered
 from firtad.triage.result import Counts, ScanResult
 from firtad.triage.sampling import LISTABLE, UNKNOWN, Marked, Survey
 from firtad.triage.trust import FEWEST_VERDICTS, Share, Trust
@@ -45,7 +45,7 @@ class Job:
     explore: float | None
     value: str | None
     inputs: tuple[Path, ...]
-    remembered: dict[Any, Any] | None  # see Learning
+    remembered: Remembered
     noun: str = "row"
     origin: Origin | None = None  # of the rules, unless it is the table itself
 
@@ -57,7 +57,7 @@ class _Run:
     def __init__(self, job: Job) -> None:
         self.job, self.survey, self.sample, self.source = job, job.survey, job.survey.sample, job.survey.source
         sample, source = self.sample, self.source
-        self.table = table = prepare(job.survey, job.roles)
+        self.table = table = prepare(job.survey, job.roles, job.remembered)
         self.value = None if job.value is None else Value.of(job.value, sample.frame, table.schema.columns)
         self.length = source.height if isinstance(job.top, str) else min(int(job.top), source.height)
         unseen = source.height - source.again - len(sample.where(pl.col("given") & ~pl.col("earlier")))

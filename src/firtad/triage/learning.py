@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,14 +18,13 @@ from firtad.reasons.contributions import leading_column
 from firtad.tables.cells.text import counted, listed, plural, quoted
 from firtad.triage.preparing import Prepared
 from firtad.triage.related import MOSTLY_APART
+from firtad.triage.remembering import Remembered
 from firtad.triage.trust import Trust, estimate_trust
 
 SUSPECTED, NEARLY_ALL = 0.4, 0.75
 """A column's share of what raises the known cases: from which it is tested, and from which it carries the result."""
 RING_SHOWN = 20
 """Rows outside the known cases' common value that verdicts must clear, with none confirmed, to end the sharing."""
-REMEMBERED = 5
-"""A review scans its table after each verdict, and the fits that check the first known cases stay the same."""
 _SHARED = "The list is shared between both readings, and the estimate is for the half that ignores it."
 
 
@@ -44,7 +43,7 @@ class Learning:
     length: int  # of the list
     unknown: int  # the table's rows that were not known before any review
     noun: str
-    remembered: dict[Any, Trained] | None = None  # from earlier scans of this table, the most recently used last
+    remembered: Remembered
 
     def run(self) -> Learned:
         table, (known, cleared) = self.table, self.marks.select("known", "cleared").to_numpy().T
@@ -56,7 +55,8 @@ class Learning:
         trained = self._train("Learning", fit)
         check = fit if one_fit else start(table.first, cases=table.cases)
         checked = trained if one_fit else self._train("Checking", check)
-        return Learned(*self._weighed(fit, trained, check, checked), partial(check.model, checked))
+        first = partial(self.remembered.once, lambda: ("model", check.fingerprint()), partial(check.model, checked))
+        return Learned(*self._weighed(fit, trained, check, checked), first)
 
     def _weighed(self, fit: Fit, trained: Trained, check: Fit, checked: Trained) -> tuple[Model, Trust]:
         table, (known, cleared) = self.table, self.marks.select("known", "cleared").to_numpy().T
@@ -77,14 +77,8 @@ class Learning:
 
     def _train(self, stage: str, fit: Fit, without: Sequence[int] = ()) -> Trained:
         self.progress(stage, 0, None)
-        train, kept = partial(fit.train, without, partial(self.progress, stage)), self.remembered
-        if kept is None:
-            return train()
-        key = fit.fingerprint(), *without
-        kept[key] = kept.pop(key) if key in kept else train()
-        if len(kept) > REMEMBERED:
-            del kept[next(iter(kept))]
-        return kept[key]
+        train = partial(fit.train, without, partial(self.progress, stage))
+        return self.remembered.once(lambda: (fit.fingerprint(), *without), train)
 
     def _cause(self, fit: Fit) -> str:
         if fit.settings.published:

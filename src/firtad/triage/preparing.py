@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import repeat
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ from firtad.tables.columns.meanings import Wishes
 from firtad.tables.columns.strays import Strays
 from firtad.tables.schema import Column, Schema, infer_schema
 from firtad.triage.related import related_cases
+from firtad.triage.remembering import Remembered
 from firtad.triage.sampling import UNKNOWN, Marked, Survey
 
 
@@ -95,12 +96,16 @@ class Prepared:
             yield batch, told if survey.whole else fitted.rows(batch.frame, strays, history)
 
 
-def prepare(survey: Survey, roles: Roles) -> Prepared:
+def prepare(survey: Survey, roles: Roles, remembered: Remembered) -> Prepared:
     """A column that gives the known cases away is left out, unless it is kept or nothing else would be left."""
-    (frame, marks), schema, stems = (survey.sample.frame, survey.sample.marks), _schema(survey, roles), roles.stems
+    frame, marks, stems = survey.sample.frame, survey.sample.marks, roles.stems
+    remembered = remembered if survey.whole else Remembered(keeps=False)  # a sample changes with the verdicts
+    schema = remembered.once(
+        lambda: repr((roles, survey.evidence.label, frame.columns)), partial(_schema, survey, roles)
+    )
     forms, kept = schema.forms(frame), frozenset(find_column(name, frame.columns) for name in roles.keep)
     schema, comparable = suited(schema, forms, marks["known"].to_numpy())
-    table = _read(survey, schema, kept, forms)
+    table = _read(survey, schema, kept, forms, remembered)
     known = table.once if table.first.any() else table.rows[marks["known"].to_numpy()]
     found = _giveaways(survey, table, known)
     blamed = {stems.of(one.column): one for one in found if one.column not in kept}
@@ -109,7 +114,9 @@ def prepare(survey: Survey, roles: Roles) -> Prepared:
         advice = "It is left out as their outcome. To use it, name it in --keep."
         notes = (f"{one._replace(column=stem).sentence(len(known))} {advice}" for stem, one in blamed.items())
         schema = replace(schema, notes=(*schema.notes, *notes))
-        table = _read(survey, schema.without(dict.fromkeys(dropped, "gives the known cases away")), kept, forms)
+        table = _read(
+            survey, schema.without(dict.fromkeys(dropped, "gives the known cases away")), kept, forms, remembered
+        )
     table = _with_trend(table, roles.sizes) if roles.sizes else table
     used = {column.name for column in table.schema.inputs}
     return replace(
@@ -157,10 +164,10 @@ def _labelled_exports(marks: pl.DataFrame) -> NDArray[np.bool_] | None:
     return labelled.to_numpy() if labelled.any() and not labelled.all() else None
 
 
-def _read(survey: Survey, schema: Schema, kept: frozenset[str], forms: Forms) -> Prepared:
+def _read(survey: Survey, schema: Schema, kept: frozenset[str], forms: Forms, remembered: Remembered) -> Prepared:
     marks, history = survey.sample.marks, None
     if survey.whole or not schema.recalling.lines:
-        schema, rows = schema.remembering(survey.sample.frame)
+        schema, rows = remembered.once(partial(repr, schema), partial(schema.remembering, survey.sample.frame))
     else:
         stream = schema.stream()
         history = Spool(stream, map(schema.events, survey.source.batches()), schema.recalling.describe, learn=True)

@@ -23,10 +23,11 @@ from firtad.triage.evidence import Evidence
 from firtad.triage.job import Job
 from firtad.triage.outputs import check_outputs
 from firtad.triage.preparing import Roles
+from firtad.triage.remembering import Remembered
 from firtad.triage.result import ScanResult
 from firtad.triage.sampling import survey
 
-_FITS = WeakKeyDictionary[Source, dict[Any, Any]]()
+_REMEMBERED = WeakKeyDictionary[Source, Remembered]()
 """For a caller that scans one Source again and again."""
 
 
@@ -87,7 +88,7 @@ def scan(
         explore,
         value,
         inputs,
-        _FITS.setdefault(source, {}) if source is table else None,
+        _REMEMBERED.setdefault(source, Remembered(keeps=source is table)),
     )
     with threads(n_jobs):
         result = job.run() if per is None else scan_entities(job)

@@ -73,4 +73,4 @@ class Chance:
 
     def _votes(self, rows: Rows) -> Floats:
         """Where no anomaly is known there are no trees, and all rows get the same."""
-        return Opinions.of(self._judges, rows).means()[1].astype(float) + _FLOOR
+        return np.asarray(Opinions.of(self._judges, rows).means()[1] + _FLOOR, float)

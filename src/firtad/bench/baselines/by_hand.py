@@ -29,6 +29,7 @@ class Roles(NamedTuple):
     amounts: list[str]
     texts: list[str]
     others: list[str]  # to use as they are
+    entity: str | None = None
 
 
 def skrub_trees(table: pd.DataFrame, known: Known, roles: Roles, seed: int) -> Scores:
@@ -50,6 +51,25 @@ def expert(table: pd.DataFrame, known: Known, roles: Roles, seed: int) -> Scores
     grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4), min_df=2, sublinear_tf=True).fit_transform(texts)
     words = LogisticRegression(C=0.3, class_weight="balanced").fit(grams[: len(known)], known).decision_function(grams)
     return np.asarray(score / score.std() + (1 if roles.keys or few else 2) * words / words.std())
+
+
+def aggregates(table: pd.DataFrame, known: Known, roles: Roles, seed: int) -> Scores:
+    """Counts, sums and spans for each entity. A row gets its entity's score."""
+    entity = table[roles.entity].factorize()[0]
+    columns = [table.groupby(entity).size(), table[roles.keys].groupby(entity).nunique()]
+    columns += [table[name].groupby(entity).agg(["sum", "mean", "max"]) for name in roles.amounts]
+    columns += [table.groupby(key)[key].transform("size").groupby(entity).mean() for key in roles.keys]
+    if roles.time:
+        days = ((table[roles.time] - table[roles.time].min()) / pd.Timedelta(days=1)).groupby(entity)
+        columns += [days.max() - days.min(), days.diff().groupby(entity).median()]
+    features = np.arcsinh(pd.concat(columns, axis=1, ignore_index=True).astype(float))
+    return np.asarray(_trees(features, np.bincount(entity, known) > 0, seed)[entity])
+
+
+def total_amount(table: pd.DataFrame, known: Known, roles: Roles, seed: int) -> Scores:
+    """Of each row's entity; or its count of rows, if there is no amount."""
+    amounts = table[roles.amounts[0]] if roles.amounts else pd.Series(1, table.index)
+    return np.asarray(amounts.groupby(table[roles.entity]).transform("sum"), float)
 
 
 def _of_row(table: pd.DataFrame, roles: Roles) -> Iterator[pd.Series]:

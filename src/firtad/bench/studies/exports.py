@@ -2,7 +2,8 @@
 
 In `scan`, 30 anomalies are known and the rest of the table is ranked. In `later`, they come from the first 70% of a
 table in time order, and the model of that part scores the other 30%. Rows with an empty label count for nothing, and
-neither do those that share a `case` with a known one, if the table has such a column.
+neither do those that share a `case` with a known one, if the table has such a column. In `entities`, which needs
+an `entity` in `roles.json`, 30 entities are known and each of the others counts once.
 """
 
 import json
@@ -17,7 +18,7 @@ import polars as pl
 from numpy.typing import NDArray
 from sklearn.metrics import average_precision_score
 
-from firtad.bench.baselines.by_hand import Roles, expert, skrub_trees
+from firtad.bench.baselines.by_hand import Roles, aggregates, expert, skrub_trees, total_amount
 from firtad.bench.harness.datasets import TableFiles, folder_sources, load
 from firtad.bench.harness.study import Job, Options, Row, Study
 from firtad.bench.harness.summary import markdown_table, pivot
@@ -31,7 +32,11 @@ from firtad.triage.scanning import scan
 KNOWN, EARLIER, QUICK_ROWS = 30, 0.7, 3000
 CASE, _LABEL = "case", "known to the study"
 _RIVALS = {"skrub and trees": skrub_trees, "expert": expert}
-_METHODS = ("chance", "firtad --plain", *_RIVALS, "firtad")
+_OF_ENTITIES = {"total amount": total_amount, "aggregates": aggregates}
+_METHODS: dict[str, tuple[str, ...]] = dict.fromkeys(
+    ("scan", "later"), ("chance", "firtad --plain", *_RIVALS, "firtad")
+)
+_METHODS["entities"] = ("chance", *_OF_ENTITIES, "firtad")
 
 
 class Export(NamedTuple):
@@ -48,9 +53,10 @@ class Export(NamedTuple):
 def _jobs(options: Options) -> Iterator[Job]:
     for source in folder_sources(options):
         if source.files[0].name != "roles.json":
-            for setting in ("scan", "later") if _export(source, options.quick).roles.time else ("scan",):
+            roles = _export(source, options.quick).roles
+            for setting in ("scan", *["later"] * bool(roles.time), *["entities"] * bool(roles.entity)):
                 for seed in options.seeds:
-                    for method in _METHODS:
+                    for method in _METHODS[setting]:
                         key: Row = {"setting": setting, "table": source.name, "method": method, "seed": seed}
                         yield Job(key, partial(_measure, source, options.quick, setting, method, seed), source.files)
 
@@ -92,11 +98,13 @@ def _told(source: TableFiles, schema: Any) -> Roles:
         for c in columns
         if c.role in ("number", "flag", "category") and c.name not in (*keys, *texts, *amounts_told)
     ]
-    return Roles(keys, told.get("time"), since, amounts_told, texts, own)
+    return Roles(keys, told.get("time"), since, amounts_told, texts, own, told.get("entity"))
 
 
 def _measure(source: TableFiles, quick: bool, setting: str, method: str, seed: int) -> Sequence[Row]:
     export = _export(source, quick)
+    if setting == "entities":
+        return _of_entities(export, method, seed)
     seen = int(EARLIER * len(export.table)) if setting == "later" else len(export.table)
     anomalies = np.random.default_rng(seed).permutation(np.flatnonzero(export.truth[:seen]))
     once = anomalies[np.sort(np.unique(export.case[anomalies], return_index=True)[1])]
@@ -117,6 +125,24 @@ def _measure(source: TableFiles, quick: bool, setting: str, method: str, seed: i
             }
         ]
     return _firtad(export, known, counted, plain=method != "firtad", seed=seed)
+
+
+def _of_entities(export: Export, method: str, seed: int) -> Sequence[Row]:
+    """An entity is anomalous if any of its rows is."""
+    names = export.table[str(export.roles.entity)]
+    first, entity = np.unique(names.rank("dense").fill_null(0).to_numpy(), return_index=True, return_inverse=True)[1:]
+    truth = np.bincount(entity, export.truth) > 0
+    known = np.isin(
+        np.arange(len(first)),
+        np.random.default_rng(seed).permutation(np.flatnonzero(truth))[: min(KNOWN, truth.sum() // 2)],
+    )
+    if method == "firtad":
+        listed = scan(export.table, per=names.name, known=names[first[known]], top="all", seed=seed).frame
+        scores = names[first].replace_strict(listed[names.name], listed["score"], default=-99.0).to_numpy()
+    else:
+        rival = _OF_ENTITIES.get(method)
+        scores = rival(export.typed, known[entity], export.roles, seed)[first] if rival else np.zeros(len(first))
+    return [{"auc_pr": average_precision_score(truth[~known], scores[~known])}]
 
 
 def _firtad(export: Export, known: NDArray[np.bool_], counted: NDArray[np.bool_], **options: Any) -> Sequence[Row]:
