@@ -208,3 +208,20 @@ def test_each_output_may_replace_an_earlier_one_of_its_kind(demo, firtad):
         firtad("score m.firtad claims.csv --out all.parquet")
     with pytest.raises(FirtadError, match="would destroy it"):
         load("m.firtad").save("claims.csv")
+
+
+def test_entities_money_earlier_exports_and_rules_from_the_command_line(demo, firtad):
+    claims = pl.read_csv("claims.csv").with_columns(policy=pl.format("P{}", pl.int_range(6000) // 4))
+    claims.head(4000).write_csv("march.csv")
+    claims.tail(2000).write_csv("april.csv")
+    done = firtad("scan april.csv --id claim_id --known known.txt --earlier march.csv --value amount --rules r.sql")
+    assert all(words in done.out for words in ("weighted_value", "Groups", "4,000 in earlier exports"))
+    assert 'FROM "april"' in Path("r.sql").read_text()
+    assert "most suspicious rows: CL-" in firtad("scan april.csv --per policy --id claim_id").out
+    assert "saves no model" in firtad("scan april.csv --per policy --model m.firtad", 2).err
+    assert "needs --id" in firtad("review april.csv --verdicts v.csv", 2).err
+
+
+def test_a_list_that_is_no_better_than_chance_says_so_above_its_rows(demo, firtad):
+    Path("known.txt").write_text("\n".join(pl.read_csv("claims.csv")["claim_id"].sample(30, seed=0)))
+    assert "no better than chance" in firtad("scan claims.csv --id claim_id --known known.txt").out.splitlines()[0]

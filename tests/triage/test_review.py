@@ -1,6 +1,8 @@
 import errno
+import gc
 import mimetypes
 import os
+import weakref
 
 import polars as pl
 import pytest
@@ -223,3 +225,14 @@ def test_a_review_of_entities_shows_their_rows(claims, path):
     assert review.answer(suspect["id"], "anomaly").endswith("for all its 10 rows.")
     review.wait()
     assert review.result.counts.known == 3
+
+
+def test_a_review_keeps_no_ranking_but_the_last_two(review):
+    rankings = []
+    for _ in range(5):
+        rankings.append(weakref.ref(review.result))
+        review.groups()
+        review.answer(shown(review), "normal")
+        review.wait()
+    gc.collect()
+    assert [ranking() for ranking in rankings[:-1]] == [None] * 4

@@ -45,8 +45,8 @@ def neighbours_of(
     keys = [column.name for column in schema.inputs if column.is_key and are_rows][:MOST_KEYS]
     time = next((column.name for column in schema.inputs if column.is_time), "")
 
-    def read(frame: pl.DataFrame, with_time: bool) -> tuple[list[Hashes], Any]:
-        forms = schema.forms(frame) if with_time else None
+    def read(frame: pl.DataFrame, is_of_rows: bool) -> tuple[list[Hashes], Any]:
+        forms = schema.forms(frame) if is_of_rows else None
         hashes = [cell_hashes(id_keys(frame[id])), *(forms.hashes(key) for key in keys if forms)]
         return hashes, forms.values(time).astype(float) if forms and time else np.full(len(frame), np.nan)
 

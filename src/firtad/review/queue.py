@@ -10,7 +10,7 @@ from polars.exceptions import PanicException
 from firtad.errors import FirtadError
 from firtad.progress import Progress, silent
 from firtad.review.ledger import Ledger
-from firtad.review.suspects import Suspect, first_places, suspects_of
+from firtad.review.suspects import Case, Suspect, first_places, suspects_of
 from firtad.review.verdict_file import Entry, VerdictFile
 from firtad.tables.cells.text import one_line, plural
 from firtad.tables.columns.ids import exact_key
@@ -32,7 +32,7 @@ class Step(NamedTuple):
     ids: list[str]
     answer: str
     entries: list[Entry]  # a skip writes nothing
-    suspects: list[Suspect]  # none where an earlier verdict was changed
+    cases: list[Case]  # none where an earlier verdict was changed
 
 
 class Review:
@@ -43,9 +43,9 @@ class Review:
     ) -> None:
         self._source, self._file, self.ledger, self._options = source, file, Ledger(file, older), options
         self._history: list[Step] = []
-        self._undone: list[Suspect] = []  # the last ranking may lack them
-        self._offered: dict[str, Suspect] = {}  # in a group; and so may it lack these
-        self._shown: Suspect | None = None
+        self._undone: list[Case] = []  # the last ranking may lack them
+        self._offered: dict[str, Suspect] = {}  # when the groups were last shown
+        self._shown: Case | None = None
         self._lock = threading.Lock()
         self._worker: threading.Thread | None = None
         self._stale, self._rankings, self._problem = False, 0, ""
@@ -57,7 +57,8 @@ class Review:
     def state(self) -> dict[str, Any]:
         """The suspect on show stays until it is answered, whatever a new ranking makes of it."""
         with self._lock:
-            shown = self._shown = self._shown or self._next()
+            waiting = self._shown or self._next()
+            shown = self._shown = waiting.case() if isinstance(waiting, Suspect) else waiting
             skipped = [step.ids[0] for step in self._skips()]
             recent = self._history[: -_RECENT - 1 : -1]
             return {
@@ -80,7 +81,7 @@ class Review:
     def groups(self) -> list[dict[str, Any]]:
         """Each group of the last ranking, with its first rows that wait."""
         with self._lock:
-            result, done, groups = self.result, self._done(), []
+            result, done, groups, self._offered = self.result, self._done(), [], {}
             columns = {group.label: group.columns for group in result.groups}
             for label, counts in result.group_counts().items():
                 waiting = [one for one in self._queue if one.listed[GROUP] == label and one.key not in done]
@@ -92,9 +93,9 @@ class Review:
     def answer(self, id: str, answer: str, note: str = "") -> str:
         """For the suspect on show. Gives a sentence that says what was done, as `judge` and `undo` do."""
         with self._lock:
-            if (suspect := self._shown) is None or suspect.id != id:
+            if (case := self._shown) is None or case.id != id:
                 raise FirtadError("That row is no longer the one under review, perhaps because of another tab.")
-            return self._take([id], answer, note, [suspect])
+            return self._take([id], answer, note, [case])
 
     def judge(self, ids: Sequence[str], answer: str, note: str = "") -> str:
         """For rows that `groups` has offered, or to change a verdict that stands."""
@@ -104,7 +105,7 @@ class Review:
                 return self._take([*keys.values()], answer, note, [])
             if not keys.keys() <= self._offered.keys() - self.ledger.standing.keys():
                 raise FirtadError("Some of those rows are no longer waiting, perhaps because of another tab.")
-            return self._take([*keys.values()], answer, note, [self._offered[key] for key in keys])
+            return self._take([*keys.values()], answer, note, [self._offered[key].case() for key in keys])
 
     def undo(self, id: str, answer: str) -> str:
         """The caller names the answer that it takes for the last, since another tab may have given one since."""
@@ -122,15 +123,15 @@ class Review:
                 self.ledger.read()
                 self._rank_again()
             self._history.pop()
-            self._undone += reversed(last.suspects)
-            self._shown = last.suspects[0] if last.suspects else self._shown
+            self._undone += reversed(last.cases)
+            self._shown = last.cases[0] if last.cases else self._shown
         stays = f" Another verdict on it stays in the file: {standing}." * bool(standing and len(last.ids) == 1)
         return f"Took back {self._named(last.ids)}.{stays}"
 
     def unskip(self) -> None:
         """The skipped rows come next."""
         with self._lock:
-            self._undone += [step.suspects[0] for step in reversed(self._skips())]
+            self._undone += [step.cases[0] for step in reversed(self._skips())]
             self._history, self._shown = [step for step in self._history if step.answer != SKIP], None
 
     def retry(self) -> None:
@@ -143,15 +144,15 @@ class Review:
         if worker := self._worker:
             worker.join()
 
-    def _take(self, ids: list[str], answer: str, note: str, suspects: list[Suspect]) -> str:
+    def _take(self, ids: list[str], answer: str, note: str, cases: list[Case]) -> str:
         entries = [] if answer == SKIP else self._file.record(*ids, word=answer, note=one_line(note))
-        self._history.append(Step(ids, answer, entries, suspects))
+        self._history.append(Step(ids, answer, entries, cases))
         self._shown = None if self._shown and self._shown.key in self._done() else self._shown
         if entries:
             self.ledger.read()
         if entries or self._has_run_out():
             self._rank_again()
-        rows = sum(suspect.row_count for suspect in suspects)
+        rows = sum(case.row_count for case in cases)
         count = f", for all {'their' if len(ids) > 1 else 'its'} {rows:,} rows" if rows > len(ids) else ""
         saved = f"Saved {self._named(ids)} as {answer} in {self._file.path.name}{count}."
         return saved if entries else f"Skipped {ids[0]}."
@@ -164,14 +165,13 @@ class Review:
 
     def _skips(self) -> list[Step]:
         """Those that no verdict has followed."""
-        return [
-            step for step in self._history if step.answer == SKIP and step.suspects[0].key not in self.ledger.standing
-        ]
+        return [step for step in self._history if step.answer == SKIP and step.cases[0].key not in self.ledger.standing]
 
-    def _next(self) -> Suspect | None:
+    def _next(self) -> Case | Suspect | None:
         """Each new list starts again from its top, so the places kept for unusual rows are counted here."""
-        done, unusual = self._done(), [one.is_unusual for step in self._history for one in step.suspects]
-        waiting = [suspect for suspect in (*reversed(self._undone), *self._queue) if suspect.key not in done]
+        done, unusual = self._done(), [one.is_unusual for step in self._history for one in step.cases]
+        waiting: list[Case | Suspect] = [*reversed(self._undone), *self._queue]
+        waiting = [one for one in waiting if one.key not in done]
         if Exploring(self.result.exploring.share).keeps([*reversed(unusual), True].index(True), 0):
             waiting.sort(key=lambda suspect: not suspect.is_unusual)
         return waiting[0] if waiting else None

@@ -1,9 +1,9 @@
 """What the page shows of a listed row."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -22,9 +22,25 @@ from firtad.triage.verdicts import Verdict
 _MARKS = {True: "known", False: "cleared", None: ""}
 
 
+class Case(NamedTuple):
+    """A suspect in words. It keeps nothing of its ranking, so a review may keep any number of them."""
+
+    id: str
+    key: str
+    is_unusual: bool
+    row_count: int  # that a verdict counts for
+    shown: dict[str, Any]
+
+    def as_of(self, standing: Mapping[str, Verdict]) -> dict[str, Any]:
+        """With the verdicts on its neighbours that have come since."""
+        for row in (row for some in self.shown["related"] for row in some["rows"] if row["key"] in standing):
+            row["mark"] = _MARKS[standing[row["key"]].anomaly]
+        return self.shown
+
+
 @dataclass(frozen=True)
 class Suspect:
-    """Only the one on show is put in words."""
+    """Scores and their parts go to the page in hundredths."""
 
     result: ScanResult
     source: Source
@@ -35,92 +51,83 @@ class Suspect:
     def listed(self) -> dict[str, Any]:
         return self.result.frame.row(self.place, named=True)
 
-    @property
-    def id(self) -> str:
-        return spell(self.listed[self.result.id])
-
     @cached_property
     def key(self) -> str:
-        return exact_key(self.id)
+        return exact_key(self._id)
 
     @property
     def is_unusual(self) -> bool:
         return bool(self.listed["kind"] == "unusual")
 
-    @property
-    def row_count(self) -> int:
-        """That a verdict counts for."""
-        return self.neighbours[0].count
-
-    @cached_property
-    def case(self) -> dict[str, Any]:
-        """Parts of the score are in hundredths."""
-        result, listed, explainer = self.result, self.listed, self.result.explainer
-        schema, typical = result.model.schema, explainer.typical()
-        own, nearest = (shown_values(schema, frame.slice(self.place, 1)) for frame in (result.own, result.nearest))
-        weights = explainer.contributions.by_column(result.rows[self.place : self.place + 1])[0]
-        base = result.model.assess(explainer.contributions.reference).score[0]
-        score, base = round(100 * round(listed["score"], 2)), round(100 * base)
-        cells: list[dict[str, Any]] = [
-            {
-                "column": name,
-                "value": own[name][0],
-                "nearest": "".join(nearest[name]),
-                "typical": typical.get(name, ""),
-                "weight": weight,
-            }
-            for column, weight in zip(schema.columns, _adding_up(100 * weights, score - base), strict=True)
-            if (name := column.name) in own and result.names[name] != result.id
-        ]
-        cells.sort(key=lambda cell: (not cell["weight"], -cell["weight"]))
-        columns = [self.neighbours[0].column, *(cell["column"] for cell in cells)]
+    def case(self) -> Case:
+        result, listed = self.result, self.listed
+        base = round(100 * result.model.assess(result.explainer.contributions.reference).score[0])
+        cells = sorted(self._cells(self._score - base), key=lambda cell: (not cell["weight"], -cell["weight"]))
         reasons = [listed[name] for name in REASONS if listed[name]]
-        return {
-            **{"id": self.id, "score": score, "base": base, "top": percent(listed["p_value"]), "cells": cells},
+        if listed.get(TOP_ROW_REASON):
+            reasons.append(f"In its most suspicious row, {listed[TOP_ROW_REASON]}")
+        order = [cell["column"] for cell in cells]
+        shown = {
+            **{"id": self._id, "score": self._score, "base": base, "top": percent(listed["p_value"])},
             **{name: listed.get(name) for name in ("flagged", "kind", GROUP, WEIGHTED)},
-            "reasons": reasons
-            + [f"In its most suspicious row, {listed[name]}" for name in [TOP_ROW_REASON] if listed.get(name)],
-            "nearest": spell(listed.get(NEAREST)),
-            "related": [self._related(one, columns) for one in self.neighbours if one.count > 1 or result.entities],
+            **{"reasons": reasons, "nearest": spell(listed.get(NEAREST)), "cells": cells},
+            "related": [self._related(one, order) for one in self.neighbours if one.count > 1 or result.entities],
         }
-
-    def as_of(self, standing: Mapping[str, Verdict]) -> dict[str, Any]:
-        """The case, with the verdicts on its neighbours that have come since its ranking."""
-        for row in (row for some in self.case["related"] for row in some["rows"] if row["key"] in standing):
-            row["mark"] = _MARKS[standing[row["key"]].anomaly]
-        return self.case
+        return Case(self._id, self.key, self.is_unusual, self.neighbours[0].count, shown)
 
     def brief(self, columns: list[str]) -> dict[str, Any]:
-        values = shown_values(self.result.model.schema, self.result.own.slice(self.place, 1))
-        reason = (self.listed[REASONS[0]] or "").rsplit(": ", 1)[0]
-        facts = {"id": self.id, "score": round(100 * round(self.listed["score"], 2)), "reason": reason}
-        return facts | {"values": [values[name][0] for name in columns], "rows": self.row_count}
+        """As a line of its group."""
+        values, reason = self._values(self.result.own), (self.listed[REASONS[0]] or "").rsplit(": ", 1)[0]
+        facts = {"id": self._id, "score": self._score, "reason": reason, "rows": self.neighbours[0].count}
+        return facts | {"values": [values[name] for name in columns]}
+
+    @property
+    def _id(self) -> str:
+        return spell(self.listed[self.result.id])
+
+    @property
+    def _score(self) -> int:
+        return round(100 * round(float(self.listed["score"]), 2))
+
+    def _values(self, frame: pl.DataFrame) -> dict[str, str]:
+        texts = shown_values(self.result.model.schema, frame.slice(self.place, 1))
+        return {name: "".join(text) for name, text in texts.items()}
+
+    def _cells(self, total: int) -> Iterator[dict[str, Any]]:
+        result, explainer = self.result, self.result.explainer
+        own, nearest, typical = self._values(result.own), self._values(result.nearest), explainer.typical()
+        weights = 100 * explainer.contributions.by_column(result.rows[self.place : self.place + 1])[0]
+        for column, weight in zip(result.model.schema.columns, _adding_up(weights, total), strict=True):
+            if (name := column.name) in own and result.names[name] != result.id:
+                values = {"value": own[name], "nearest": nearest[name], "typical": typical.get(name, "")}
+                yield {"column": name, **values, "weight": weight}
 
     def _related(self, some: Neighbours, order: list[str]) -> dict[str, Any]:
-        result, is_id = self.result, some is self.neighbours[0]
-        values, time = (
-            shown_values(result.schema, some.rows),
-            next((c.name for c in result.schema.inputs if c.is_time), ""),
-        )
+        """In time order. The id and the time come first, and then the columns in `order`."""
+        result, id, values = self.result, self.neighbours[0].column, shown_values(self.result.schema, some.rows)
+        time = next((column.name for column in result.schema.inputs if column.is_time), "")
         columns = [
-            name for name in dict.fromkeys([order[0], time, *order, *values]) if name in values and name != some.column
+            name for name in dict.fromkeys([id, time, *order, *values]) if name in values and name != some.column
         ]
-        names, judged = self.source.row_names(pl.Series(some.numbers)), {} if result.entities else result.judged
+        names = self.source.row_names(pl.Series(some.numbers))
+        own, judged = ("most suspicious", {}) if result.entities else ("this row", result.judged)
         rows = [
             {
                 "number": spell(names[at]),
-                "mark": ("most suspicious" if result.entities else "this row")
-                if number in some.own
-                else _MARKS[judged.get(number)],
-                "key": None if is_id else exact_key(values[order[0]][at]),
-                "time": None if np.isnan(some.times[at]) else some.times[at],
+                "mark": own if some.numbers[at] in some.own else _MARKS[judged.get(some.numbers[at])],
+                "key": None if some.column == id else exact_key(values[id][at]),
+                "time": some.times[at] if np.isfinite(some.times[at]) else None,
                 "when": values[time][at] if time else "",
                 "values": [values[name][at] for name in columns],
             }
             for at in np.argsort(some.times, kind="stable").tolist()
-            for number in [int(some.numbers[at])]
         ]
-        facts = {"column": some.column, "value": values[some.column][0], "count": some.count, "is_id": is_id}
+        facts = {
+            "column": some.column,
+            "value": values[some.column][0],
+            "count": some.count,
+            "is_id": some.column == id,
+        }
         return facts | {"columns": columns, "rows": rows}
 
 

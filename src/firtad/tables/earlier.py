@@ -29,25 +29,15 @@ class WithEarlier(Source):
         needed = [find_column(name, names) for name in (id, per) if name is not None]
         self.borrowed = [label] if label is not None and not has_column(label, names) else []
         if self.borrowed and not any(has_column(self.borrowed[0], first.columns) for first in firsts):
-            find_column(label, names)
-        self._places = [
-            {
-                name: find_column(name, first.columns)
-                for name in (*names, *self.borrowed)
-                if has_column(name, first.columns)
-            }
-            for first in firsts
-        ]
+            find_column(label, names)  # which refuses it
+        wanted = [*names, *self.borrowed]
+        self._places = [_places(wanted, first.columns) for first in firsts]
         for source, places in zip(self._sources, self._places, strict=True):
             _check_fit(source, [name for name in names if name not in places], needed, len(names))
         self._shared = [name for name in names if all(name in places for places in self._places)]
         self.partial = [name for name in names if name not in self._shared and not has_column(name, [label or ""])]
-        self._types = {
-            name: _common_type(
-                [first[own[name]] for first, own in zip(firsts, self._places, strict=True) if name in own]
-            )
-            for name in (*names, *self.borrowed)
-        }
+        pairs = [*zip(firsts, self._places, strict=True)]
+        self._types = {name: _common_type([first[own[name]] for first, own in pairs if name in own]) for name in wanted}
         self.notes, self.height, self.again, self._ends, self._again = [], 0, 0, list[int](), np.zeros(0, bool)
 
     @property
@@ -111,6 +101,16 @@ class WithEarlier(Source):
                 f"Counted once and not listed, as an earlier export has them too: {counted(self.again, 'row')}."
             )
         return notes
+
+
+def _places(wanted: list[str], columns: list[str]) -> dict[str, str]:
+    """An export's own spelling of each wanted column that it has."""
+    exact = set(columns)
+    return {
+        name: name if name in exact else find_column(name, columns)
+        for name in wanted
+        if name in exact or has_column(name, columns)
+    }
 
 
 def _check_fit(source: Source, absent: list[str], needed: list[str], width: int) -> None:

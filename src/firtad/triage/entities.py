@@ -24,14 +24,14 @@ from firtad.tables.columns.meanings import Wishes
 from firtad.tables.columns.naming import REASONS, TOP_ROW_REASON, TOP_ROWS
 from firtad.tables.columns.strays import Strays
 from firtad.tables.earlier import WithEarlier
-from firtad.tables.source import Source
+from firtad.tables.source import Source, column_named
 from firtad.tables.spill import Spill
 from firtad.triage.job import Job
 from firtad.triage.listing import EXPLAINED, explained
 from firtad.triage.preparing import Roles, Stems, prepare
 from firtad.triage.profiles import ROWS, TOTAL, Line, lines_of
 from firtad.triage.result import Entities, ScanResult
-from firtad.triage.sampling import UNKNOWN, Survey, survey
+from firtad.triage.sampling import UNKNOWN, Marked, Survey, survey
 from firtad.triage.value import Value
 
 SUSPICIOUS, FEWEST = 3, 10
@@ -139,12 +139,8 @@ class _Scan:
         numbers = keys.join(profiles.select("key", "row"), on="key", maintain_order="left")["row"].to_list()
         told = [cells.extend_constant(None, len(listed) - len(cells)) for cells in self._about(numbers)]
         after = listed.columns.index(REASONS[-1]) + 1
-        notes = [
-            *source.notes,
-            *self.table.schema.notes,
-            *self.strays.notes(),
-            *(self.value.notes if self.value else ()),
-        ]
+        notes = [*source.notes, *self.table.schema.notes, *self.strays.notes()]
+        notes += self.value.notes if self.value else []
         notes += [f"Left out, with no {quoted(self.per)}: {counted(self.nameless, 'row')}."] * bool(self.nameless)
         return replace(
             result,
@@ -155,30 +151,27 @@ class _Scan:
         )
 
     def _about(self, numbers: list[list[int]]) -> list[pl.Series]:
-        """The names of each entity's rows, and the main reason for its first."""
-        job, table, sample, wanted = (
-            self.job,
-            self.table,
-            self.job.survey.sample,
-            [at for some in numbers for at in some],
-        )
-        found, frames, parts = list[int](), [], []
-        for batch, rows in table.batches(job.survey, self.model.schema, self.told):
-            at = batch.where(pl.col("row").is_in(wanted))
-            found += batch.marks["row"][at].to_list()
-            frames.append(batch.frame[at])
-            parts.append(rows[at])
-        frame, place, known = (
-            pl.concat(frames),
-            {row: at for at, row in enumerate(found)},
-            sample.where(pl.col("known")),
-        )
-        names = found if job.roles.id is None else frame[find_column(job.roles.id, frame.columns)].to_list()
-        cases = Cases(table.forms[known], [*map(spell, sample.frame[self.per][known])])
+        """The names of each entity's most suspicious rows, and the main reason for its first."""
+        found, rows = self._numbered([row for some in numbers for row in some])
+        place, id = {row: at for at, row in enumerate(found.marks["row"])}, self.job.roles.id
+        names = found.marks["row"] if id is None else column_named(found.frame, id)
         first = np.array([place[some[0]] for some in numbers], np.intp)
-        # The rows of one entity are not so many cases, so no pattern is said to be shared.
-        explainer = Explainer(self.model, table.rows[sample.where(UNKNOWN)], sampled=not job.survey.whole, cases=cases)
         return [
-            pl.Series(TOP_ROWS, [", ".join(spell(names[place[at]]) for at in some) for some in numbers], pl.String),
-            explained(explainer, Rows.concat(parts)[first], frame[first], job.progress)[0].alias(TOP_ROW_REASON),
+            pl.Series(TOP_ROWS, [", ".join(spell(names[place[row]]) for row in some) for some in numbers], pl.String),
+            explained(self._explainer(), rows[first], found.frame[first], self.job.progress)[0].alias(TOP_ROW_REASON),
         ]
+
+    def _numbered(self, wanted: list[int]) -> tuple[Marked, Rows]:
+        found, parts = list[Marked](), list[Rows]()
+        for batch, rows in self.table.batches(self.job.survey, self.model.schema, self.told):
+            at = batch.where(pl.col("row").is_in(wanted))
+            found.append(batch[at])
+            parts.append(rows[at])
+        return Marked.concat(found), Rows.concat(parts)
+
+    def _explainer(self) -> Explainer:
+        """The rows of one entity are not so many cases, so it is told of none, and cites no pattern that they share."""
+        table, sample = self.table, self.job.survey.sample
+        known = sample.where(pl.col("known"))
+        cases = Cases(table.forms[known], [*map(spell, sample.frame[self.per][known])])
+        return Explainer(self.model, table.rows[sample.where(UNKNOWN)], sampled=not self.job.survey.whole, cases=cases)

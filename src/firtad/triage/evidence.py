@@ -93,7 +93,7 @@ class Evidence:
         """A row of each reviewed id, oldest verdict first. Ids that were known beforehand were never listed."""
         order = pl.DataFrame({"key": [*self.judged]}, {"key": pl.String})
         rows = marks.with_row_index("position").filter(~pl.col("given"), _among(marks["key"], self.judged))
-        rows = rows.sort("export", descending=True, maintain_order=True).unique("key", keep="first")
+        rows = rows.sort("earlier", "export", maintain_order=True).unique("key", keep="first")
         return order.join(rows, on="key", maintain_order="left")["position"].to_numpy().astype(np.intp)
 
     def _labelled(self, frame: pl.DataFrame) -> NDArray[np.bool_]:

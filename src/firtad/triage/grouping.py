@@ -1,5 +1,6 @@
 """What a scan gives the search for groups: the columns that matter, and how far each row is like the list."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from firtad.groups.of_row import terms_of_row
 from firtad.groups.search import Positions
 from firtad.groups.splitting import OTHER, Group, Standing, query, split
 from firtad.groups.sql import Origin, table_name
-from firtad.groups.terms import Floats
+from firtad.groups.terms import Floats, Measure
 from firtad.reasons.explainer import Explainer
 from firtad.settings import TOP
 from firtad.tables.columns.naming import GROUP
@@ -55,7 +56,10 @@ class Grouping:
         standing = _standing(at_hand.marks, places, listed.marks, chance, stands_for)
         columns = self._columns(cells, explainer, rows)
         terms = [*terms_of_row(self._schema, cells, columns, standing.members)]
-        terms += self._histories.terms(cells, at_hand.marks, columns) if not self._origin.per else ()
+        if self._origin.per:  # a database may add in another order
+            terms = [replace(t, exact=_is_whole(t)) if isinstance(t, Measure) else t for t in terms]
+        else:
+            terms += self._histories.terms(cells, at_hand.marks, columns)
         groups, group_of = split(terms, standing)
         labels = pl.Series(GROUP, [*(group.label for group in groups), OTHER])[group_of[places]]
         return tuple(groups), labels, query(groups, self._origin)
@@ -87,6 +91,10 @@ class Grouping:
             votes = explainer.contributions.votes(Rows.concat([rows[:TOP], explainer.known[: max(0, 20 - len(rows))]]))
             names = [name for _, name in sorted(zip(-votes, names, strict=True))]
         return [name for name in names if name in usable][:MOST_COLUMNS]
+
+
+def _is_whole(term: Measure) -> bool:
+    return term.exact and np.array_equal(values := term.values(), np.floor(values), equal_nan=True)
 
 
 def _standing(

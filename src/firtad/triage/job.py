@@ -144,7 +144,8 @@ class _Run:
 
     def _trust(self, listed: int) -> Trust:
         """Each export's verdicts are taken to have gone down its ranking from the top."""
-        marks, heights = self.sample.marks[self.reviewed], np.array(self.source.heights)
+        marks = self.sample.marks[self.reviewed].with_columns(export=pl.max_horizontal("export", "earlier"))
+        heights = np.array(self.source.heights)
         anomalies, export, done = marks["known"].to_numpy(), marks["export"].to_numpy(), len(marks.filter(export=0))
         forecast = None
         if len(marks) >= FEWEST_VERDICTS and listed:

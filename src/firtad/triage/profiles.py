@@ -1,5 +1,6 @@
 """What is said of an entity: totals, averages and shares over its rows, and its commonest values."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -91,10 +92,8 @@ def _totals(at: int, feature: NumberFeature, cells: Cells, rows: Rows, *, only_a
 
 def _typical(at: int, feature: NumberFeature, rows: Rows) -> Line:
     """Its cells are logs, which are averaged as they are and then put in the user's terms."""
-    unit, words = (
-        1,
-        feature.subject.removeprefix("the ").rstrip(",").replace("usual ", "level of ", isinstance(feature, Usual)),
-    )
+    unit, words = 1, re.sub("^the (usual )?|,$", "", feature.subject)
+    words = f"level of {words}" if isinstance(feature, Usual) else words
     if feature.in_seconds:
         unit = DAY if np.nanmedian(np.abs(feature.plain(np.append(rows.line(at), 0)))) > DAY else 3600
         words += f", in {'days' if unit == DAY else 'hours'}"
@@ -117,10 +116,8 @@ def _shares(at: int, feature: CategoryFeature, cells: Cells, rows: Rows, most: i
         if type(feature) is CategoryFeature and code >= FIRST_LEVEL and cells.is_plain(feature.column):
             spellings = sql.listing(cells.spellings(feature.column, rows.line(at) == code))
             test = f"AVG(CASE WHEN {sql.as_text(feature.column)} IN ({spellings}) THEN 1.0 ELSE 0.0 END)"
-        columns[f"share of rows with {feature.statement(code, False).replace(' is ', ' = ', code < FIRST_LEVEL)}"] = (
-            partial(_share, code),
-            test,
-        )
+        words = f"{feature.subject}{feature.link(False)}{feature.value(code)}"
+        columns[f"share of rows with {words}"] = partial(_share, code), test
     return Line(partial(_line, at), columns)
 
 

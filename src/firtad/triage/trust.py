@@ -108,14 +108,10 @@ class Trust:
         """What must stand above the rows, if anything."""
         if self.beats_chance is not False:
             return ""
-        said = (
-            "Before any verdict, the ranking was"
-            if self.before_verdicts
-            else "Judging by the known cases, this ranking is"
-        )
-        return (
-            f"{said} no better than chance{', except where it rests on a key shared with a known case' * self.linked}."
-        )
+        but = ", except where it rests on a key shared with a known case" * self.linked
+        if self.before_verdicts:
+            return f"Before any verdict, the ranking was no better than chance{but}."
+        return f"Judging by the known cases, this ranking is no better than chance{but}."
 
     def sentences(self) -> list[str]:
         """The first must do for a reader who reads no other."""
