@@ -166,9 +166,9 @@ def test_a_detector_judges_each_row_alone_unless_it_is_given_the_time(split, tmp
 
 
 def test_the_review_page_has_the_lists_reasons_and_each_columns_weight(scanned, split):
-    first = suspects_of(scanned, source.Source(split[0]), 1)[0]
-    assert first.reasons[0] == scanned.frame["reason_1"][0]
-    assert sorted(cell.column for cell in first.cells) == sorted(split[0].columns[1:])
+    first = suspects_of(scanned, source.Source(split[0]), 1)[0].case().shown
+    assert first["reasons"][0] == scanned.frame["reason_1"][0]
+    assert sorted(cell["column"] for cell in first["cells"]) == sorted(split[0].columns[1:])
 
 
 def test_onnx_refuses_a_memory_and_a_plain_model_has_none(model_file, split, tmp_path, capsys):

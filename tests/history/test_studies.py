@@ -16,8 +16,9 @@ def test_the_exports_study_compares_methods_on_a_users_own_csv(tmp_path):
         (setting, method): value
         for setting, method, value in pl.read_csv(tmp_path / "exports.csv")["setting", "method", "auc_pr"].rows()
     }
-    assert len(found) == 10
+    assert len(found) == 11
     assert min(found["scan", "firtad"], found["scan", "expert"]) > 5 * found["scan", "chance"]
+    assert "Money with --value" in report
     assert "the estimate and the truth" in report
 
 

@@ -88,3 +88,16 @@ def test_a_record_that_has_changed_since_stays_known(months):
     result = scan(changed, id="claim_id", known=known, earlier=before, top=20)
     assert len(result.frame) == 20
     assert not set(result.frame["claim_id"]) & set(known)
+
+
+@pytest.mark.parametrize("spelling", ["%m/%d/%Y", "a spreadsheet's day count"])
+def test_each_export_is_read_in_its_own_convention(months, spelling):
+    before, now = (one.rename({"reported_on": "date"}) for one in months[:2])
+    options, day = {"id": "claim_id", "known": months[2], "top": 30}, pl.col("date")
+    clean, value = (
+        scan(now, earlier=before, **options),
+        pl.col("vehicle_value").map_elements("{:,}.00".format, pl.String),
+    )
+    now = now.with_columns(value.str.replace_many([",", "."], [".", ","]), day.dt.strftime("%d/%m/%Y"))
+    before = before.with_columns(value, day.dt.strftime(spelling) if "%" in spelling else day.cast(int) + 25_569)
+    assert scan(now, earlier=before, **options).frame["claim_id", "score"].equals(clean.frame["claim_id", "score"])

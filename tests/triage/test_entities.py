@@ -104,6 +104,7 @@ def test_earlier_exports_teach_and_only_present_entities_are_listed():
     result = scan(now, per="vendor", known=BAD[:15], earlier=invoices(), top="all")
     assert sorted(result.frame["vendor"]) == sorted(set(now["vendor"]))
     assert len(set(result.frame["vendor"][:25]) & set(BAD)) >= 21
+    assert not result.notes  # that the known ones have gone since gives nothing away
 
 
 def test_the_value_of_an_entity_is_that_of_all_its_rows():

@@ -138,7 +138,8 @@ class Search(Population):
             sign, origin = 1 if test == "over" else -1, self.origins[feature]
             cases, rows = (np.sort(sign * some.line(feature)[pattern.fits(some)]) for some in (known, population))
             edges = np.unique(cases).astype(float)
-            low, high = edges - (edges - sign * limit) / 4, edges - (edges - sign * limit) / 100
+            below = np.r_[sign * limit, rows][rows.searchsorted(edges)]
+            low, high = np.minimum(below, edges - (edges - sign * limit) / 4), edges - (edges - below) / 100
             limits = (roundest(*np.array([low, high, high]) + sign * origin) - sign * origin).astype(np.float32)
             counts = [len(line) - line.searchsorted(limits, "right") for line in (cases, rows)]
             chances = log_p(counts[0], self.known, counts[1], self.rows)

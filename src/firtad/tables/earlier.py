@@ -1,6 +1,8 @@
 """A table followed by earlier exports of it, as one table with the first one's columns."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +11,15 @@ import polars as pl
 from numpy.typing import NDArray
 
 from firtad.errors import FirtadError
+from firtad.tables.cells.column import Column
+from firtad.tables.cells.frames import as_cells, as_frame
 from firtad.tables.cells.hashes import row_hashes
+from firtad.tables.cells.parsing import values_of
 from firtad.tables.cells.text import counted, find_column, has_column, listed, quoted
+from firtad.tables.columns.inference import examine_table
 from firtad.tables.source import Source, held_rows
+
+_GLANCE = 20_000
 
 
 class WithEarlier(Source):
@@ -37,6 +45,7 @@ class WithEarlier(Source):
         self._shared = [name for name in names if all(name in places for places in self._places)]
         self.partial = [name for name in names if name not in self._shared and not has_column(name, [label or ""])]
         pairs = [*zip(firsts, self._places, strict=True)]
+        self._read_apart = _written_differently(pairs, [name for name in self._shared if name not in needed])
         self._types = {name: _common_type([first[own[name]] for first, own in pairs if name in own]) for name in wanted}
         self.notes, self.height, self.again, self._ends, self._again = [], 0, 0, list[int](), np.zeros(0, bool)
 
@@ -63,9 +72,9 @@ class WithEarlier(Source):
     def _read(self) -> Iterator[pl.DataFrame]:
         held, ends, rows, seen = list[pl.DataFrame](), [], 0, np.zeros(0, np.uint64)
         again = np.zeros(0, bool)
-        for source, places in zip(self._sources, self._places, strict=True):
+        for at, source in enumerate(self._sources):
             hashes = [np.zeros(0, np.uint64)]
-            for frame in (self._aligned(batch, places) for batch in source.batches()):
+            for frame in (self._aligned(batch, at) for batch in source.batches()):
                 if self._once:
                     hashes.append(row_hashes(pl.DataFrame([frame[name] for name in self._shared])))
                     frame = frame.filter(~pl.Series(hashes[-1]).is_in(pl.Series(seen).implode()))
@@ -85,11 +94,14 @@ class WithEarlier(Source):
         self.again = int(again.sum())
         self.notes = self._notes()
 
-    def _aligned(self, frame: pl.DataFrame, places: dict[str, str]) -> pl.DataFrame:
-        empty = pl.repeat(None, len(frame), eager=True)
-        return pl.DataFrame(
-            {name: (frame[places[name]] if name in places else empty).cast(kind) for name, kind in self._types.items()}
-        )
+    def _aligned(self, frame: pl.DataFrame, export: int) -> pl.DataFrame:
+        places, empty = self._places[export], pl.repeat(None, len(frame), eager=True)
+        columns = {name: frame[places[name]] if name in places else empty for name in self._types}
+        columns = {name: cells.cast(self._types[name]) for name, cells in columns.items()}
+        for name, own in self._read_apart.items():
+            values = pl.Series(values_of(own[export], as_cells(frame[places[name]])).astype(float), nan_to_null=True)
+            columns[name] = (1000 * values).cast(pl.Int64).cast(pl.Datetime("ms")) if own[0].role == "date" else values
+        return pl.DataFrame(columns)
 
     def _notes(self) -> list[str]:
         table, *earlier = self._sources
@@ -111,6 +123,30 @@ def _places(wanted: list[str], columns: list[str]) -> dict[str, str]:
         for name in wanted
         if name in exact or has_column(name, columns)
     }
+
+
+def _written_differently(
+    exports: list[tuple[pl.DataFrame, dict[str, str]]], names: list[str]
+) -> dict[str, list[Column]]:
+    """How to read each export's cells, for the numbers and dates that might be misread if they were taken together."""
+    found, ways = defaultdict[str, list[Column]](list), defaultdict[str, set[tuple[str, bool]]](set)
+    for first, own in (export for export in exports if len(export[0])):
+        head = pl.DataFrame({name: first[own[name]].head(_GLANCE) for name in names})
+        with suppress(FirtadError):  # what one export leaves open, the others may settle
+            for column in (one.column for one in examine_table(as_frame(head), {}, set())):
+                found[column.name].append(column)
+                ways[column.name].add((column.decimal, column.role == "date" and _holds_numbers(head[column.name])))
+    return {
+        name: columns
+        for name, columns in found.items()
+        if len(columns) == len(exports)
+        and {column.role for column in columns} in ({"number"}, {"date"})
+        and (len(ways[name]) > 1 or len({column.order for column in columns} - {""}) > 1)
+    }
+
+
+def _holds_numbers(cells: pl.Series) -> bool:
+    return cells.alias("").cast(pl.String).cast(pl.Float64, strict=False).count() > 0
 
 
 def _check_fit(source: Source, absent: list[str], needed: list[str], width: int) -> None:

@@ -139,8 +139,10 @@ class _Run:
         return Explainer(self.model, population, rows[self.known], sampled=not whole, cases=cases, noun=self.job.noun)
 
     def _counts(self) -> Counts:
-        height, pool, cleared = self.source.height, self.pool, int(self.sample.marks["cleared"].sum())
-        return Counts(height, len(self.known), cleared, pool.flagged, pool.unknown, self.survey.census.height - height)
+        height, pool, judged = self.source.height, self.pool, self.sample.marks.filter(~UNKNOWN)
+        judged = judged.unique("key") if self.job.evidence.repeats else judged
+        known, cleared = judged.select("known", "cleared").sum().row(0)
+        return Counts(height, known, cleared, pool.flagged, pool.unknown, self.survey.census.height - height)
 
     def _trust(self, listed: int) -> Trust:
         """Each export's verdicts are taken to have gone down its ranking from the top."""

@@ -97,7 +97,8 @@ class Learning:
         return self._counted_once(estimate_trust(trained.held_out, length, self.unknown))
 
     def _counted_once(self, trust: Trust) -> Trust:
-        cases, rows = len(self.table.once), int(self.table.first.sum())
+        cases, keys = len(self.table.once), self.marks["key"].filter(self.table.first)
+        rows = len(keys) if self.noun == "row" else keys.n_unique()  # an entity has a line in each export
         if trust.reaches and any(column.is_key for column in self.table.schema.columns):
             trust = replace(trust, linked=True)
         if cases == rows:

@@ -146,7 +146,10 @@ def _schema(survey: Survey, roles: Roles) -> Schema:
         set_aside=aside,
         wishes=replace(wishes, keys=[*wishes.keys, per]) if per and wishes else wishes,
     )
-    return schema.keeping(lambda feature: per not in feature.columns or isinstance(feature, History)) if per else schema
+    if not (per and wishes):
+        return schema
+    columns = tuple(Column(per, "key", is_key=True) if column.name == per else column for column in schema.columns)
+    return replace(schema, columns=columns).keeping(lambda one: per not in one.columns or isinstance(one, History))
 
 
 def _with_trend(table: Prepared, sizes: Sequence[str]) -> Prepared:

@@ -12,7 +12,7 @@ from firtad.features.base import Feature
 from firtad.features.calendar import Hour, Weekday
 from firtad.features.category import CategoryFeature, Code
 from firtad.features.clues import Clue
-from firtad.features.history import Count, Usual
+from firtad.features.history import History, Surprise, TimesUsual, Usual
 from firtad.features.number import Flag, NumberFeature
 from firtad.features.rows import FIRST_LEVEL, Rows
 from firtad.groups import sql
@@ -47,20 +47,21 @@ def lines_of(schema: Schema, cells: Cells, rows: Rows, per: str) -> Iterator[Lin
     def of_feature(at: int, feature: Feature) -> Line | None:
         if isinstance(feature, Clue) or (isinstance(feature, Hour | Weekday) and feature.column not in times):
             return None
-        if isinstance(feature, Count | Usual) and feature.key == (per,) and not feature.time:
-            return None  # the count and the average say that, and for one export alone
+        if isinstance(feature, History) and feature.key == (per,) and not feature.time:
+            # It spans the exports, and would tell who is in which. The totals say what the rest of it does.
+            return _typical(at, feature, rows, "highest") if isinstance(feature, TimesUsual | Surprise) else None
         if isinstance(feature, CategoryFeature):
             return _shares(at, feature, cells, rows, levels)
         if isinstance(feature, Flag):
             return Line(partial(_line, at), {f"share of rows with {feature.subject}": (pl.Expr.mean, None)})
         assert isinstance(feature, NumberFeature)
         if type(feature) is not NumberFeature:
-            return _typical(at, feature, rows)
+            return _typical(at, feature, rows, "typical", "highest")
         return None if feature.column in codes else _totals(at, feature, cells, rows, only_average=many)
 
     for at, feature in enumerate(schema.features):
         if line := of_feature(at, feature):
-            yield line._replace(stems=tuple(name for name in feature.columns if name != per))
+            yield line._replace(stems=feature.columns)
     for column in schema.inputs:
         if column.name != per:
             yield from (
@@ -90,7 +91,7 @@ def _totals(at: int, feature: NumberFeature, cells: Cells, rows: Rows, *, only_a
     )
 
 
-def _typical(at: int, feature: NumberFeature, rows: Rows) -> Line:
+def _typical(at: int, feature: NumberFeature, rows: Rows, *wanted: str) -> Line:
     """Its cells are logs, which are averaged as they are and then put in the user's terms."""
     unit, words = 1, re.sub("^the (usual )?|,$", "", feature.subject)
     words = f"level of {words}" if isinstance(feature, Usual) else words
@@ -105,7 +106,7 @@ def _typical(at: int, feature: NumberFeature, rows: Rows) -> Line:
         )
 
     hows = {"typical": pl.Expr.mean, "highest": pl.Expr.max}
-    return Line(partial(_line, at), {f"{word} {words}": (partial(plain, how), None) for word, how in hows.items()})
+    return Line(partial(_line, at), {f"{word} {words}": (partial(plain, hows[word]), None) for word in wanted})
 
 
 def _shares(at: int, feature: CategoryFeature, cells: Cells, rows: Rows, most: int) -> Line:

@@ -3,7 +3,8 @@
 In `scan`, 30 anomalies are known and the rest of the table is ranked. In `later`, they come from the first 70% of a
 table in time order, and the model of that part scores the other 30%. Rows with an empty label count for nothing, and
 neither do those that share a `case` with a known one, if the table has such a column. In `entities`, which needs
-an `entity` in `roles.json`, 30 entities are known and each of the others counts once.
+an `entity` in `roles.json`, 30 entities are known and each of the others counts once. `value` sets the
+anomalous amount in a list of 100 with `--value` against that in the plain list.
 """
 
 import json
@@ -37,6 +38,7 @@ _METHODS: dict[str, tuple[str, ...]] = dict.fromkeys(
     ("scan", "later"), ("chance", "firtad --plain", *_RIVALS, "firtad")
 )
 _METHODS["entities"] = ("chance", *_OF_ENTITIES, "firtad")
+_METHODS["value"] = ("firtad",)
 
 
 class Export(NamedTuple):
@@ -54,7 +56,8 @@ def _jobs(options: Options) -> Iterator[Job]:
     for source in folder_sources(options):
         if source.files[0].name != "roles.json":
             roles = _export(source, options.quick).roles
-            for setting in ("scan", *["later"] * bool(roles.time), *["entities"] * bool(roles.entity)):
+            needs = {"scan": True, "later": roles.time, "entities": roles.entity, "value": roles.amounts}
+            for setting in filter(needs.get, needs):
                 for seed in options.seeds:
                     for method in _METHODS[setting]:
                         key: Row = {"setting": setting, "table": source.name, "method": method, "seed": seed}
@@ -114,6 +117,8 @@ def _measure(source: TableFiles, quick: bool, setting: str, method: str, seed: i
     truth = export.truth[counted]
     if known.sum() < 2 or not truth.any():
         return []
+    if setting == "value":
+        return _of_value(export, known, seed)
     if method == "chance":
         return [{"auc_pr": float(truth.mean())}]
     if method in _RIVALS:
@@ -145,6 +150,14 @@ def _of_entities(export: Export, method: str, seed: int) -> Sequence[Row]:
     return [{"auc_pr": average_precision_score(truth[~known], scores[~known])}]
 
 
+def _of_value(export: Export, known: NDArray[np.bool_], seed: int) -> Sequence[Row]:
+    table, name = export.table.with_columns(pl.Series(_LABEL, known)), export.roles.amounts[0]
+    amounts = np.nan_to_num(export.typed[name].abs().to_numpy(float))
+    lists = (scan(table, label=_LABEL, value=value, seed=seed).numbers - 1 for value in (None, name))
+    plain, valued = ((amounts * export.truth)[rows].sum() for rows in lists)
+    return [{"plain": plain, "valued": valued}]
+
+
 def _firtad(export: Export, known: NDArray[np.bool_], counted: NDArray[np.bool_], **options: Any) -> Sequence[Row]:
     if options["plain"] and not export.roles.others + export.roles.amounts and not export.roles.time:
         return [{"auc_pr": float(export.truth[counted].mean())}]  # it has nothing to read
@@ -161,9 +174,17 @@ def _firtad(export: Export, known: NDArray[np.bool_], counted: NDArray[np.bool_]
 
 
 def _report(rows: pl.DataFrame, out: Path) -> str:
-    parts = [f"## AUC-PR, mean over the tables\n\n{pivot(rows, 'setting', 'method', 'auc_pr')}"]
-    for (setting,), mine in rows.group_by("setting", maintain_order=True):
+    ranked, valued = rows.filter(pl.col("setting") != "value"), rows.filter(setting="value")
+    parts = (
+        [f"## AUC-PR, mean over the tables\n\n{pivot(ranked, 'setting', 'method', 'auc_pr')}"] if len(ranked) else []
+    )
+    for (setting,), mine in ranked.group_by("setting", maintain_order=True):
         parts.append(f"## AUC-PR: {setting}\n\n{pivot(mine, 'table', 'method', 'auc_pr')}")
+    if len(valued):
+        money = valued.group_by("table", maintain_order=True).agg(times=(pl.sum("valued") / pl.sum("plain")).round(2))
+        parts.append(
+            f"## Money with --value, against the plain list's\n\n{markdown_table(money.columns, money.rows())}"
+        )
     ours = rows.filter(method="firtad")
     if "truth" in ours.columns:
         inside = pl.col("truth").is_between("low", "high").alias("truth in interval")
