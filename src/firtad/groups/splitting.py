@@ -18,7 +18,9 @@ MOST_GROUPS, TRIES = 8, 12
 OTHER = "other"
 """The group of a listed row that meets no rule."""
 FEWEST, LEAST_MERIT, LEAST_LIFT = 2, 1.0, 2
-"""A group's listed rows and known cases; see search.py for the merit."""
+"""A group's listed rows and known cases; its merit, as in search.py; and its share of the members over that of rows."""
+LOOSE = 10
+"""A rule is loose with so many rows for each member, if known cases are also so many times rarer than in the best."""
 SLACK = 0.05
 """The share by which a round limit may add to a rule's rows."""
 
@@ -74,12 +76,21 @@ def split(terms: Sequence[Term], standing: Standing) -> tuple[list[Group], NDArr
         tests = sorted(rule.tests, key=lambda test: (test.sign != 0, test.term, -test.sign))
         conditions, covered = _rounded([*map(search.condition, tests)], group_of < 0)
         listed, known, cleared = (int((covered & mask).sum()) for mask in standing[:3])
-        if listed and covered[members].sum() >= FEWEST and covered[members].mean() > LEAST_LIFT * covered.mean():
-            group_of[covered], rows = len(groups), round(standing.stands_for[covered].sum())
-            groups.append(Group(ascii_uppercase[len(groups)], conditions, listed, known, cleared, rows))
+        rows = round(standing.stands_for[covered].sum())
+        group = Group(ascii_uppercase[len(groups)], conditions, listed, known, cleared, rows)
+        stands_out = covered[members].sum() >= FEWEST and covered[members].mean() > LEAST_LIFT * covered.mean()
+        if listed and stands_out and not _is_loose(group, groups):
+            group_of[covered] = len(groups)
+            groups.append(group)
         else:
             gain[search.covered(tests, open)] = 0
     return groups, group_of
+
+
+def _is_loose(group: Group, earlier: Sequence[Group]) -> bool:
+    """It would swamp the query with rows that neither the list nor the known cases vouch for."""
+    best = max((one.known / one.rows for one in earlier), default=0)
+    return group.rows > LOOSE * (group.listed + group.known) and group.rows * best > LOOSE * group.known
 
 
 def _rounded(conditions: list[Condition], open: Mask) -> tuple[tuple[Condition, ...], Mask]:
