@@ -101,3 +101,14 @@ def test_each_export_is_read_in_its_own_convention(months, spelling):
     now = now.with_columns(value.str.replace_many([",", "."], [".", ","]), day.dt.strftime("%d/%m/%Y"))
     before = before.with_columns(value, day.dt.strftime(spelling) if "%" in spelling else day.cast(int) + 25_569)
     assert scan(now, earlier=before, **options).frame["claim_id", "score"].equals(clean.frame["claim_id", "score"])
+
+
+@pytest.mark.parametrize("blank_label", [True, False])
+def test_a_label_in_an_earlier_export_counts_for_a_row_that_comes_again(claims, months, blank_label):
+    before, now, known = months
+    labelled = before.with_columns(fraud=pl.when(pl.col("claim_id").is_in(known)).then(1))
+    table = claims.with_columns(fraud=None) if blank_label else claims
+    result = scan(table, id="claim_id", label="fraud", earlier=labelled, top=50)
+    assert result.counts.known == len(known)
+    assert set(result.frame["claim_id"]) <= set(now["claim_id"])
+    assert result.trust.beats_chance

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from firtad.tables.cells.hashes import Hashes, cell_hashes
+from firtad.tables.cells.hashes import Hashes, cell_hashes, mixed
 from firtad.tables.columns.ids import id_keys
 from firtad.tables.schema import Schema
 from firtad.tables.source import Source
@@ -19,7 +19,7 @@ SHOWN_ROWS, MOST_KEYS = 50, 3
 
 @dataclass
 class Neighbours:
-    """The suspect's `own` rows are always kept, and then those nearest to it in time."""
+    """The suspect's `own` rows are always kept, and then those nearest to it in time, or else a sample."""
 
     column: str
     value: np.uint64
@@ -32,7 +32,8 @@ class Neighbours:
 
     def add(self, batch: pl.DataFrame, at: NDArray[np.intp], start: int, times: NDArray[np.float64]) -> None:
         numbers, times, held = np.r_[self.numbers, start + at], np.r_[self.times, times[at]], len(self.numbers)
-        kept = np.sort(np.lexsort((np.abs(times - self.time), ~np.isin(numbers, self.own)))[:SHOWN_ROWS])
+        apart = mixed(numbers) if np.isnan(self.time) else np.abs(times - self.time)
+        kept = np.sort(np.lexsort((apart, ~np.isin(numbers, self.own)))[:SHOWN_ROWS])
         new = batch[at[kept[kept >= held] - held]]
         self.rows = pl.concat([self.rows[kept[kept < held]], new]) if held else new
         self.numbers, self.times, self.count = numbers[kept], times[kept], self.count + len(at)

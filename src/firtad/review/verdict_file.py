@@ -73,11 +73,8 @@ class VerdictFile:
                     notes = _notes(frame)
                     left = [(notes[at] or "").removesuffix(entry.note).strip() or None for at in own]
                     frame = frame.with_columns(self._columns(frame)[1].scatter(own, None))
-                    frame = (
-                        frame.with_columns(notes.scatter(own, pl.Series(left, dtype=pl.String)))
-                        if entry.note
-                        else frame
-                    )
+                    if entry.note:
+                        frame = frame.with_columns(notes.scatter(own, pl.Series(left, dtype=pl.String)))
             if frame is not before:
                 self._write(frame)
         return next(filter(None, reversed(self._lines(frame, entries[-1].id).values())), "")

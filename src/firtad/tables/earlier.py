@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from firtad.errors import FirtadError
 from firtad.tables.cells.column import Column
 from firtad.tables.cells.frames import as_cells, as_frame
-from firtad.tables.cells.hashes import row_hashes
+from firtad.tables.cells.hashes import Hashes, row_hashes
 from firtad.tables.cells.parsing import values_of
 from firtad.tables.cells.text import counted, find_column, has_column, listed, quoted
 from firtad.tables.columns.inference import examine_table
@@ -44,6 +44,7 @@ class WithEarlier(Source):
             _check_fit(source, [name for name in names if name not in places], needed, len(names))
         self._shared = [name for name in names if all(name in places for places in self._places)]
         self.partial = [name for name in names if name not in self._shared and not has_column(name, [label or ""])]
+        self._label = [] if label is None else [find_column(label, wanted)]
         pairs = [*zip(firsts, self._places, strict=True)]
         self._read_apart = _written_differently(pairs, [name for name in self._shared if name not in needed])
         self._types = {name: _common_type([first[own[name]] for first, own in pairs if name in own]) for name in wanted}
@@ -70,14 +71,14 @@ class WithEarlier(Source):
         )
 
     def _read(self) -> Iterator[pl.DataFrame]:
-        held, ends, rows, seen = list[pl.DataFrame](), [], 0, np.zeros(0, np.uint64)
-        again = np.zeros(0, bool)
+        held, ends, rows = list[pl.DataFrame](), list[int](), 0
+        seen, again = np.zeros((2, 0), np.uint64), np.zeros(0, bool)
         for at, source in enumerate(self._sources):
-            hashes = [np.zeros(0, np.uint64)]
+            hashes = [seen[:, :0]]
             for frame in (self._aligned(batch, at) for batch in source.batches()):
                 if self._once:
-                    hashes.append(row_hashes(pl.DataFrame([frame[name] for name in self._shared])))
-                    frame = frame.filter(~pl.Series(hashes[-1]).is_in(pl.Series(seen).implode()))
+                    hashes.append(self._hashes(frame))
+                    frame = frame.filter(~pl.Series(hashes[-1][1]).is_in(pl.Series(seen[1]).implode()))
                 held.append(frame)
                 if (rows := rows + len(frame)) > held_rows(frame.width):
                     held.clear()
@@ -88,11 +89,17 @@ class WithEarlier(Source):
             if len(ends) == 1:
                 again = np.zeros(rows, bool)
             elif self._once:
-                again |= np.isin(seen[: len(again)], np.concatenate(hashes))
-            seen = np.concatenate([seen, *hashes])
+                again |= np.isin(seen[0, : len(again)], np.hstack(hashes)[0])
+            seen = np.hstack([seen, *hashes])
         self.height, self._ends, self._again, self._held = ends[0], ends, again, held or None
         self.again = int(again.sum())
         self.notes = self._notes()
+
+    def _hashes(self, frame: pl.DataFrame) -> Hashes:
+        """Without the label, and with it. A row that comes again under another label is old, but its label counts."""
+        cells = row_hashes(pl.DataFrame([frame[name] for name in self._shared if name not in self._label]))
+        labels = row_hashes(pl.DataFrame([frame[name] for name in self._label])) if self._label else np.uint64(0)
+        return np.array([cells, cells + labels])
 
     def _aligned(self, frame: pl.DataFrame, export: int) -> pl.DataFrame:
         places, empty = self._places[export], pl.repeat(None, len(frame), eager=True)
