@@ -147,7 +147,7 @@ class Detector(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @classmethod
     def from_model(cls, model: Model, *, device: str = "cpu", n_jobs: int | None = None) -> Self:
-        time = next((column.name for column in model.schema.columns if column.is_time), None)
+        time = model.schema.time or None
         return cls(preset=model.preset, alert_rate=model.alert_rate, time=time, device=device, n_jobs=n_jobs)._adopt(
             model
         )

@@ -29,6 +29,16 @@ class Cells:
         blanks = self.blanks(column, np.isnan(self.forms.values(column)) if empty is None else empty)
         return sql.unless_blank(column, blanks, f"CAST({sql.cell(column)} AS DOUBLE PRECISION)")
 
+    def quotient(self, columns: tuple[str, ...]) -> Floats:
+        """One number, or the first over the second."""
+        first, *second = map(self.numbers, columns)
+        with np.errstate(all="ignore"):
+            return first / np.where(second[0] == 0, np.nan, second[0]) if second else first
+
+    def quotient_sql(self, columns: tuple[str, ...]) -> str:
+        first, *second = map(self.number_sql, columns)
+        return f"{first} / NULLIF({second[0]}, 0)" if second else first
+
     def levels(self, column: str) -> Hashes:
         """The same for every spelling of a category, and 0 for an empty cell."""
         coded = as_coded(self.forms.cells(column))

@@ -12,7 +12,6 @@ import polars as pl
 
 from firtad.features.history import Count, Silence, TimesUsual
 from firtad.groups.cells import Cells
-from firtad.groups.of_row import quotient
 from firtad.groups.sql import Step
 from firtad.groups.terms import SPAN, Floats, Measure, spelled_span
 from firtad.tables.cells.dates import DAY
@@ -51,7 +50,7 @@ class Histories:
                 "row": marks["row"],
                 "key": _in_export(hashes, marks),
                 "time": cells.seconds(key.time) if key.time else np.zeros(len(marks)),
-                **{str(at): quotient(cells, names)[1] for at, names in enumerate(key.amounts)},
+                **{str(at): cells.quotient(names) for at, names in enumerate(key.amounts)},
             }
             spill.add(pl.DataFrame(lines).filter(hashes != 0, pl.col("time").is_finite()))
 
@@ -126,7 +125,7 @@ def _terms(cells: Cells, key: _Key) -> Iterator[partial[Measure]]:
         gap = term(f"the time since the last row with {this}", f"{clock.cell} - {last.cell}", last)
         yield partial(gap, spell=spelled_span, units=SPAN)
     for names in key.amounts:
-        own = f"({quotient(cells, names)[0]})"
+        own = f"({cells.quotient_sql(names)})"
         total, count = (over(how.lower(), f"{how}{own}", "UNBOUNDED") for how in ("SUM", "COUNT"))
         others, many = (total.cell, count.cell) if clock else (f"({total.cell} - {own})", f"({count.cell} - 1)")
         times = f"CASE WHEN {others} > 1e-9 AND {many} > 0 THEN {own} * {many} / {others} END"

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from firtad.features.base import Feature
 from firtad.features.calendar import Hour, Weekday, hours, weekdays
-from firtad.features.category import Code
 from firtad.features.pairs import DateGap, Ratio
 from firtad.features.words import phrases_in
 from firtad.groups import sql
@@ -34,10 +33,9 @@ FEWEST_SHARING, _GLANCE = 3, 300
 
 def terms_of_row(schema: Schema, cells: Cells, columns: Collection[str], members: NDArray[np.intp]) -> Iterator[Term]:
     """Only values and phrases that several of the `members` have are offered."""
-    codes = {feature.column for feature in schema.features if isinstance(feature, Code)}
     for column in schema.inputs:
         if column.name in columns:
-            yield from _of_column(column, cells, members, is_code=column.name in codes)
+            yield from _of_column(column, cells, members, is_code=column.name in schema.coded)
     for feature in schema.features:
         if set(feature.columns) <= set(columns):
             yield from _of_feature(feature, cells)
@@ -51,8 +49,9 @@ def _of_column(column: Column, cells: Cells, members: NDArray[np.intp], *, is_co
         yield replace(choice, most=MOST_OF_KEY, name_cost=2.0, worth=BY_NAME) if column.role == "key" else choice
         yield from _emptiness(name, cells.text_sql(name, hashes), hashes == 0)
     elif column.role == "number" and not column.is_time:
-        yield Measure(short(name), cells.number_sql(name), partial(cells.numbers, name), (name,))
-        yield from _emptiness(name, cells.number_sql(name), np.isnan(cells.forms.values(name)))
+        number = cells.number_sql(name)
+        yield Measure(short(name), number, partial(cells.numbers, name), (name,))
+        yield from _emptiness(name, number, np.isnan(cells.forms.values(name)))
     elif column.role == "date":
         empty = np.isnan(cells.forms.values(name))
         yield from _emptiness(name, sql.unless_blank(name, cells.blanks(name, empty), sql.cell(name)), empty)
@@ -112,22 +111,12 @@ def _says(texts: pl.Series, phrase: str) -> NDArray[Any]:
     return np.where(texts.str.contains(phrase, literal=True).fill_null(False).to_numpy(), 0, -1)
 
 
-def quotient(cells: Cells, columns: tuple[str, ...]) -> tuple[str, Floats]:
-    """One number, or the first over the second."""
-    first, *second = columns
-    if not second:
-        return cells.number_sql(first), cells.numbers(first)
-    below = cells.numbers(second[0])
-    with np.errstate(all="ignore"):
-        values = cells.numbers(first) / np.where(below == 0, np.nan, below)
-    return f"{cells.number_sql(first)} / NULLIF({cells.number_sql(second[0])}, 0)", values
-
-
 def _of_feature(feature: Feature, cells: Cells) -> Iterator[Term]:
     name, columns = feature.column, feature.columns
     if isinstance(feature, Ratio):
-        text, values = quotient(cells, columns)
-        yield Measure(feature.subject, text, lambda: values, columns, exact=False)
+        yield Measure(
+            feature.subject, cells.quotient_sql(columns), partial(cells.quotient, columns), columns, exact=False
+        )
     if not isinstance(feature, Hour | Weekday | DateGap) or not (start := cells.seconds_sql(name)):
         return
     days = sql.floored(start.cell, DAY)

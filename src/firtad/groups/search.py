@@ -91,7 +91,7 @@ class Search:
         return Limit(term, test.sign, float(self._cuts[test.term][test.bins[0 if test.sign > 0 else -1] // 2]))
 
     def _polished(self, rule: Rule, open: Positions) -> Rule:
-        """Each condition in turn is chosen again, or dropped, given the others."""
+        """Each condition in turn is chosen again, given the others."""
         for _ in range(len(rule.tests) * (len(rule.tests) > 1)):
             rest = rule.tests[1:]
             tried = self._tried(rest, open)

@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 
-from firtad.features.category import Code
 from firtad.features.number import NumberFeature
 from firtad.tables.cells.text import spell
 from firtad.tables.schema import Schema
@@ -12,7 +11,7 @@ from firtad.tables.schema import Schema
 def shown_values(schema: Schema, frame: pl.DataFrame) -> dict[str, list[str]]:
     """Codes, keys, and cells that hold no number stay as the table has them."""
     texts = {cells.name: [*map(spell, cells.to_list())] for cells in frame}
-    names = {f.column for f in schema.features if isinstance(f, Code)} | {c.name for c in schema.columns if c.is_key}
+    names = schema.coded | {c.name for c in schema.columns if c.is_key}
     forms = schema.forms(frame) if len(frame) else None
     for feature in schema.numbers:
         if forms and type(feature) is NumberFeature and feature.column not in names:

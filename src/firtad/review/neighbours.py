@@ -44,7 +44,7 @@ def neighbours_of(
 ) -> list[list[Neighbours]]:
     """For each listed row, first by its id and then by each key. An entity has only its id."""
     keys = [column.name for column in schema.inputs if column.is_key and are_rows][:MOST_KEYS]
-    time = next((column.name for column in schema.inputs if column.is_time), "")
+    time = schema.time
 
     def read(frame: pl.DataFrame, is_of_rows: bool) -> tuple[list[Hashes], Any]:
         forms = schema.forms(frame) if is_of_rows else None

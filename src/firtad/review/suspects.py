@@ -105,7 +105,7 @@ class Suspect:
     def _related(self, some: Neighbours, order: list[str]) -> dict[str, Any]:
         """In time order. The id and the time come first, and then the columns in `order`."""
         result, id, values = self.result, self.neighbours[0].column, shown_values(self.result.schema, some.rows)
-        time = next((column.name for column in result.schema.inputs if column.is_time), "")
+        time = result.schema.time
         columns = [
             name for name in dict.fromkeys([id, time, *order, *values]) if name in values and name != some.column
         ]

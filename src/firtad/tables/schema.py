@@ -10,7 +10,7 @@ import numpy as np
 from firtad.errors import FirtadError
 from firtad.features.base import Feature
 from firtad.features.catalogue import feature_from_json, feature_to_json
-from firtad.features.category import CategoryFeature
+from firtad.features.category import CategoryFeature, Code
 from firtad.features.choosing import Choosing
 from firtad.features.clues import Clue
 from firtad.features.number import NumberFeature
@@ -63,6 +63,16 @@ class Schema:
     @cached_property
     def categories(self) -> tuple[CategoryFeature, ...]:
         return tuple(feature for feature in self.features if isinstance(feature, CategoryFeature))
+
+    @cached_property
+    def time(self) -> str:
+        """The event time's column, or "" if there is none."""
+        return next((column.name for column in self.columns if column.is_time), "")
+
+    @cached_property
+    def coded(self) -> frozenset[str]:
+        """The columns of whole numbers that are read as categories too."""
+        return frozenset(feature.column for feature in self.features if isinstance(feature, Code))
 
     @cached_property
     def clues(self) -> list[int]:

@@ -53,7 +53,7 @@ class _Scan:
             table.schema, table.rows, known, cleared, forms=table.forms, comparable=table.comparable, cases=table.cases
         )
         self.model, self.strays, self.nameless = fit.model(fit.train()), Strays(), 0
-        self.told, self.cells = table.told(self.model.schema, np.arange(len(marks))), Cells(self.frame, table.forms)
+        self.told, self.cells = table.all_told(self.model.schema), Cells(self.frame, table.forms)
         self.value = None if job.value is None else Value.of(job.value, self.frame, table.schema.columns)
         self.lines = [*lines_of(table.schema, self.cells, table.rows, per)]
         wanted = [name for line in self.lines for name in line.columns]

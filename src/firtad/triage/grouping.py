@@ -36,9 +36,8 @@ TRUSTED, VERY_STRANGE = 0.4, 2.5
 
 class Grouping:
     def __init__(self, survey: Survey, table: Prepared, origin: Origin | None) -> None:
-        self._survey, self._schema, frame = survey, table.schema, survey.sample.frame
-        own = [name for name in frame.columns if name not in survey.source.borrowed]
-        self._origin, self._cells = origin or Origin(table_name(survey.source.path), own), Cells(frame, table.forms)
+        self._survey, self._schema, self._cells = survey, table.schema, Cells(survey.sample.frame, table.forms)
+        self._origin = origin or Origin(table_name(survey.source.path), survey.columns)
         self._histories = Histories(table.schema, self._cells)
 
     def watch(self, batch: Marked) -> None:

@@ -74,9 +74,7 @@ class _Run:
     def result(self) -> ScanResult:
         job, sample, source, known, found = self.job, self.sample, self.source, self.known, self.pool.of_sample
         id = None if job.evidence.id is None else find_column(job.evidence.id, sample.frame.columns)
-        names = names_in_list(
-            [name for name in sample.frame.columns if name not in source.borrowed], numbered=id is None
-        )
+        names = names_in_list(self.survey.columns, numbered=id is None)
         known_ids = source.row_names(sample.marks["row"][known]) if id is None else sample.frame[id][known]
         explainer, exploring = self._explainer(known_ids), self._exploring()
         listed, rows = self._listed(exploring)

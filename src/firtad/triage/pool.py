@@ -25,7 +25,7 @@ class Pool:
         self.table, self.model, self.strays = table, model, Strays()
         self._survey, self._length, self._value = survey, length, value
         self.unknown = self.flagged = 0  # of the rows that may be listed
-        self._told = table.told(model.schema, np.arange(len(table.rows))) if model.schema.clues else table.rows
+        self._told = table.all_told(model.schema)
         self.of_sample = model.assess(self._told)
         self._chance = Chance(curves, model, self._told, self.of_sample) if value else None
         self._told = self._told if survey.whole else self._told[np.zeros(0, int)]  # a sample is of no more use

@@ -88,6 +88,9 @@ class Prepared:
                 rows.numbers[at] = fitted.features[at].compute(forms)
         return rows
 
+    def all_told(self, fitted: Schema) -> Rows:
+        return self.told(fitted, np.arange(len(self.rows))) if fitted.clues else self.rows
+
     def batches(
         self, survey: Survey, fitted: Schema, told: Rows, strays: Strays | None = None
     ) -> Iterator[tuple[Marked, Rows]]:

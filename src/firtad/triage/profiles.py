@@ -10,7 +10,7 @@ import polars as pl
 
 from firtad.features.base import Feature
 from firtad.features.calendar import Hour, Weekday
-from firtad.features.category import CategoryFeature, Code
+from firtad.features.category import CategoryFeature
 from firtad.features.clues import Clue
 from firtad.features.history import History, Surprise, TimesUsual, Usual
 from firtad.features.number import Flag, NumberFeature
@@ -41,11 +41,10 @@ def lines_of(schema: Schema, cells: Cells, rows: Rows, per: str) -> Iterator[Lin
     yield Line(lambda cells, rows: np.ones(len(rows), bool), {ROWS: (pl.Expr.len, "COUNT(*)")})
     many = sum(type(feature) is NumberFeature for feature in schema.features) > MOST_NUMBERS
     levels = max(FEWEST_LEVELS, MOST_SHARES // max(len(schema.categories), 1))
-    times = [c.name for c in schema.inputs if c.is_time] or [c.name for c in schema.inputs if c.role == "date"][:1]
-    codes = {feature.column for feature in schema.features if isinstance(feature, Code)}
+    time, codes = schema.time or next((c.name for c in schema.inputs if c.role == "date"), ""), schema.coded
 
     def of_feature(at: int, feature: Feature) -> Line | None:
-        if isinstance(feature, Clue) or (isinstance(feature, Hour | Weekday) and feature.column not in times):
+        if isinstance(feature, Clue) or (isinstance(feature, Hour | Weekday) and feature.column != time):
             return None
         if isinstance(feature, History) and feature.key == (per,) and not feature.time:
             # It spans the exports, and would tell who is in which. The totals say what the rest of it does.

@@ -63,6 +63,11 @@ class Survey:
     def whole(self) -> bool:
         return len(self.sample) == self.census.height
 
+    @property
+    def columns(self) -> list[str]:
+        """The table's own, without those that only an earlier export has."""
+        return [name for name in self.sample.frame.columns if name not in self.source.borrowed]
+
     def batches(self) -> Iterator[Marked]:
         """Every row of the table."""
         if self.whole:
