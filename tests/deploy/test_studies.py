@@ -7,7 +7,7 @@ from firtad.bench.studies import cluster, serving
 
 def test_the_load_counts_every_request_and_every_wrong_answer(running, detector, fresh):
     rows = fresh.head(4)
-    questions = [*map(serving.question, rows.to_dicts(), detector.decision_function(rows))]
+    questions = [*map(serving.question, rows.to_dicts(), detector.decision_function(rows), strict=True)]
     questions += [serving.question({}, 0.0), questions[0]._replace(score=99.0)]
     result = asyncio.run(serving.Load(running, questions, connections=3).run(30))
     assert (result["requests"], result["errors"]) == (30, 10)

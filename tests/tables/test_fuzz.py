@@ -37,7 +37,7 @@ PIECES = [
 ]
 CELLS = [
     *(None, np.nan, np.inf, -1e308, 10**30, 0, 41, 41.5, 45_000, 20240131, True, np.float32(0.1), Decimal("NaN")),
-    *(date(1, 1, 1), datetime(2024, 3, 9, 7), time(5), timedelta(2), np.datetime64("NaT"), [1], {"a": 1}, b"\xff"),
+    *(date(1, 1, 1), datetime(2024, 3, 9, 7), time(5), timedelta(2), np.datetime64("NaT", "s"), [1], {"a": 1}, b"\xff"),
     *("", " ", "n/a", "007", "1,5", "1e999", "٣", "²", "9" * 5000, "12%", "yes", "no", "3 kg", "31/01/2024", "0:00"),
 ]
 

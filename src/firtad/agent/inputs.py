@@ -10,7 +10,7 @@ class Inputs(NamedTuple):
     numbers: Tensor  # [rows, number columns], standardised
     codes: Tensor  # [rows, category columns], counted through all columns; missing and unseen values have their own
 
-    def take(self, index: Tensor) -> "Inputs":
+    def take(self, index: Tensor) -> Inputs:
         return Inputs(self.numbers.index_select(0, index), self.codes.index_select(0, index))
 
 

@@ -56,7 +56,7 @@ class Firtad:
         model = fit_model(case.schema, case.rows[0], case.known, settings=settings, seed=seed, parts=self.parts)
         return lambda rows: model.assess(rows).score
 
-    def changed(self, **changes: Any) -> "Firtad":
+    def changed(self, **changes: Any) -> Firtad:
         """Each name is a field of the settings, or of their network or training."""
 
         def updated(group: Any) -> Any:

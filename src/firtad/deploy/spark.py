@@ -76,7 +76,7 @@ def score(model: Detector | str | Path, frame: DataFrame) -> DataFrame:
         if (column := converted(fields[position])) is not None:
             sources[name] += "_read"
             extra.append(column.alias(sources[name]))
-    schema = types.StructType([*fields, *map(types.StructField, OUTPUTS, _OUTPUT_TYPES)])
+    schema = types.StructType([*fields, *map(types.StructField, OUTPUTS, _OUTPUT_TYPES, strict=True)])
     plain = plain.select("*", *extra)
     if fitted.schema.recalling.plan.time:
         plain = recalled(plain, fitted.schema, sources)

@@ -29,7 +29,7 @@ class Sizes(NamedTuple):
     positive: bool
 
     @classmethod
-    def of(cls, name: str, ordered: NDArray[Any]) -> "Sizes | None":
+    def of(cls, name: str, ordered: NDArray[Any]) -> Sizes | None:
         some = ordered[:: len(ordered) // 500 + 1].astype(float)
         if np.count_nonzero(some[1:] != some[:-1]) < 10 or not np.isfinite(
             some[-1 - len(some) // 20] + some[len(some) // 20]

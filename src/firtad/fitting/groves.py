@@ -50,7 +50,7 @@ class Groves:
         self.tries = round(self.few_tries * 6 ** between(known, 5, 30) * 0.5 ** between(known, 40, 200))
         self.suspicion = self._scout()
         mean = self.suspicion.mean(0)[self.first :]
-        doubt = max(DOUBT * 2 ** between(known, 20, 150), 2 * np.median(mean))
+        doubt = max(DOUBT * 2 ** between(known, 20, 150), 2 * float(np.median(mean)))
         self.trust = np.r_[np.ones(self.first), (1 - mean / doubt).clip(0)]  # in each row's label
 
     def jobs(self) -> list[Callable[[], Grove]]:

@@ -68,7 +68,7 @@ def select(
     if comparable is not None:
         unknown[others[:kept]] = crossed
         some = draw(unknown & comparable, settings.unlabelled)
-        enough = min(len(some), comparable[others[:kept]].sum()) >= FEWEST_COMPARED
+        enough = min(len(some), int(comparable[others[:kept]].sum())) >= FEWEST_COMPARED
         training, comparable = (some, comparable) if enough else (training, None)
     if cases is not None:  # training takes its first rows for a random sample
         training = training[mixed(draws[training]).argsort()]

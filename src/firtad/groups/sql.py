@@ -58,7 +58,7 @@ class Step(NamedTuple):
 
     name: str
     sql: str
-    needs: tuple["Step", ...] = ()
+    needs: tuple[Step, ...] = ()
 
     @property
     def cell(self) -> str:
@@ -68,7 +68,7 @@ class Step(NamedTuple):
     def depth(self) -> int:
         return 1 + max((step.depth for step in self.needs), default=0)
 
-    def with_needs(self) -> list["Step"]:
+    def with_needs(self) -> list[Step]:
         return [*(inner for step in self.needs for inner in step.with_needs()), self]
 
 

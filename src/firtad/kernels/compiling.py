@@ -5,14 +5,13 @@ import zlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core.caching import FunctionCache, NullCache
 from numba.core.runtime.nrt import rtsys
 from numba.extending import register_jitable
 
-Loop = TypeVar("Loop", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
@@ -45,7 +44,7 @@ def _digest_of_parts() -> int:
     return zlib.crc32(b"".join(path.read_bytes() for path in files))
 
 
-def kernel(loop: Loop) -> Loop:
+def kernel[Loop: Callable[..., Any]](loop: Loop) -> Loop:
     """Compiled at its first call, and cached beside the source or in the user's cache folder."""
     compiled: Any = numba.njit(nogil=True, **_OPTIONS)(loop)
     try:
@@ -55,7 +54,7 @@ def kernel(loop: Loop) -> Loop:
     return cast(Loop, compiled)
 
 
-def part(function: Loop) -> Loop:
+def part[Loop: Callable[..., Any]](function: Loop) -> Loop:
     """Compiled into the kernels that call it. Called from Python, it runs as it is written."""
     return register_jitable(forceinline=True, **_OPTIONS)(function)
 

@@ -5,12 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
 
 from firtad.errors import FirtadError
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 _LIMIT = ContextVar[int | None]("firtad_threads", default=None)
 
 
@@ -33,7 +30,7 @@ def workers() -> int:
     return _LIMIT.get() or (usual.isdecimal() and int(usual)) or cores or 1
 
 
-def shared_out(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
+def shared_out[Job, Result](work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
     """Each job's result, in order. A job that shares out work of its own does it alone."""
     if len(jobs) < 2 or (count := workers()) < 2:
         return [work(job) for job in jobs]
@@ -41,7 +38,7 @@ def shared_out(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Resul
         return list(pool.map(work, jobs))
 
 
-def beside(own: Callable[[], Job], jobs: Sequence[Callable[[], Result]]) -> tuple[Job, list[Result]]:
+def beside[Job, Result](own: Callable[[], Job], jobs: Sequence[Callable[[], Result]]) -> tuple[Job, list[Result]]:
     """The caller does its `own` while other threads start on the jobs, and then helps them from the far end."""
     if workers() < 2:
         return own(), [job() for job in jobs]
@@ -51,7 +48,7 @@ def beside(own: Callable[[], Job], jobs: Sequence[Callable[[], Result]]) -> tupl
         return mine, [helped[at] if at in helped else future.result() for at, future in enumerate(futures)]
 
 
-def ahead(results: Iterator[Result]) -> Iterator[Result]:
+def ahead[Result](results: Iterator[Result]) -> Iterator[Result]:
     """The same results. Each is made on another thread while the caller deals with the one before."""
     if workers() < 2:
         yield from results

@@ -49,7 +49,7 @@ class Plan:
 
     def events(
         self, times: NDArray[Any], prints: Hashes, values: Mapping[str, Any], hashes: Mapping[str, Any]
-    ) -> "Events":
+    ) -> Events:
         """`values` holds the amounts' columns, and `hashes` those of the keys."""
         events = Events(np.empty((len(times), self.width), np.uint64), len(self.keys))
         events.times[:], events.prints[:] = times, mixed(prints + _bits(times))

@@ -47,7 +47,7 @@ def histogram(scores: NDArray[np.float64], known: NDArray[np.float64]) -> Histog
         np.bincount((edges.searchsorted(x) - 1).clip(0, BINS - 1), minlength=BINS) for x in (scores, known)
     )
     per_dot = max(1, -(-int(cases.max()) // TALLEST_STACK))
-    heights, width = 100 * np.sqrt(counts / max(counts.max(), 1)), 100 / BINS
+    heights, width = 100 * np.sqrt(counts / counts.max(initial=1)), 100 / BINS
 
     def position(score: float) -> float:
         return float((score - edges[0]) / step * width)

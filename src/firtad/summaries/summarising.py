@@ -30,7 +30,7 @@ def summarise(schema: Schema, sample: Rows, known: Rows, groups: Sequence[tuple[
     """`groups` are the features that GAIN's units join."""
     search, features = Search(schema, sample, known), range(len(schema.features))
     marks, typical = round_marks(search.ordered, search.origins), _centre(sample, search.origins)
-    distributions = [*map(Distribution.at, marks, search.ordered, search.binary.tolist())]
+    distributions = [*map(Distribution.at, marks, search.ordered, search.binary.tolist(), strict=True)]
     distributions += [search.distribution(at) for at in features[len(marks) :]]
     frequent = [condition for at in features for condition in search.frequent(at)]
     singles = search.shared(frequent, np.arange(len(frequent))[:, None]).patterns()

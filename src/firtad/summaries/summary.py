@@ -52,7 +52,7 @@ class Summary(Population):
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
         lengths, filled, binary = arrays["features"]
         lines = (np.split(line, lengths.cumsum()[:-1]) for line in (arrays["marks"], *arrays["marked"].reshape(2, -1)))
-        distributions = [*map(Distribution, *lines, filled.tolist(), binary.astype(bool).tolist())]
+        distributions = [*map(Distribution, *lines, filled.tolist(), binary.astype(bool).tolist(), strict=True)]
         (rows, known), centres = arrays["counts"].tolist(), Rows(arrays["numbers"], arrays["codes"])
         shared, clashing = (_unpacked(arrays[name]) for name in ("shared", "clashing"))
         return cls(rows, known, centres[:1], centres[1:], distributions, shared, clashing)

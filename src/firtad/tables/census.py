@@ -25,7 +25,7 @@ class Census:
                 counts = column.alias("value").value_counts(name="rows")
                 self._add(position, counts.cast({"rows": pl.Int64}), frame.width)
 
-    def merge(self, other: "Census") -> None:
+    def merge(self, other: Census) -> None:
         self.height += other.height
         for position, counts in other._counts.items():
             self._add(position, counts, len(other._counts))

@@ -4,7 +4,7 @@ So a sample does not depend on the order of the rows, on their batches or on a s
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, Protocol, Self, TypeVar
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,10 +49,7 @@ class _Rows(Protocol):
     def __getitem__(self, index: NDArray[Any], /) -> Self: ...
 
 
-Part = TypeVar("Part", bound=_Rows)
-
-
-class Sample(Generic[Part]):
+class Sample[Part: _Rows]:
     """The `size` rows with the lowest draws among all that are added."""
 
     def __init__(self, size: int, concat: Callable[[Sequence[Part]], Part]) -> None:

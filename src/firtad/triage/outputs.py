@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -30,6 +31,8 @@ def check_paths(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
     """Refuse an output that is an input or another output, or that has no folder to go in."""
     for position, path in enumerate(outputs):
         try:
+            with suppress(FileNotFoundError):
+                path.stat()  # unlike exists(), it tells of a name that is too long or a folder that is closed
             if any(_same(path, other) for other in inputs):
                 raise FirtadError(f"{path} is an input, and writing to it would destroy it. Choose another name.")
             if any(_same(path, other) for other in outputs[:position]):

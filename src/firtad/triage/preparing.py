@@ -190,7 +190,7 @@ def _read(survey: Survey, schema: Schema, kept: frozenset[str], forms: Forms, re
 def _is_a_place(column: Column, forms: Forms, known: NDArray[np.bool_]) -> bool:
     """Known cases that share a few values of a category may be a ring, or an audit. learning.py weighs that."""
     counts = np.sort(np.unique(forms.hashes(column.name)[known], return_counts=True)[1])
-    return column.role in ("category", "number") and counts[-NARROW_VALUES:].sum() >= NARROW_KNOWN * known.sum()
+    return column.role in ("category", "number") and bool(counts[-NARROW_VALUES:].sum() >= NARROW_KNOWN * known.sum())
 
 
 def _giveaways(survey: Survey, table: Prepared, known: Rows) -> list[Giveaway]:

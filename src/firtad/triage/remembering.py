@@ -1,11 +1,9 @@
 """A review scans its table after each verdict, and much of the work stays the same."""
 
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 MOST = 10
-
-Made = TypeVar("Made")
 
 
 class Remembered:
@@ -14,7 +12,7 @@ class Remembered:
     def __init__(self, *, keeps: bool) -> None:
         self._keeps, self._made = keeps, dict[Hashable, Any]()
 
-    def once(self, key: Callable[[], Hashable], make: Callable[[], Made]) -> Made:
+    def once[Made](self, key: Callable[[], Hashable], make: Callable[[], Made]) -> Made:
         if not self._keeps:
             return make()
         name = key()

@@ -28,7 +28,7 @@ _FILE_ROWS, _CHECKED_ROWS = 250_000, 2000
 
 
 @contextmanager
-def local_cluster(megabytes: int = 2048, **settings: str) -> Iterator["SparkSession"]:
+def local_cluster(megabytes: int = 2048, **settings: str) -> Iterator[SparkSession]:
     """A master, and executors of one core each in processes of their own, all on loopback."""
     try:
         import pyspark.sql
@@ -72,7 +72,7 @@ def _measure(sizes: Sequence[int], seed: int) -> Sequence[Row]:
         return [one_size(spark, rows, seed) for rows in sizes]
 
 
-def one_size(spark: "SparkSession", rows: int, seed: int) -> Row:
+def one_size(spark: SparkSession, rows: int, seed: int) -> Row:
     """From Parquet files to a model; then from those files to Parquet files with the scores beside every column."""
     from firtad.deploy.spark import fit, score
 

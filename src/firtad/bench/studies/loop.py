@@ -31,7 +31,7 @@ def whole_table(source: TableFiles, known: int, seed: int, size: Size) -> Case:
     frame, truth = table.features[order], table.truth[order]
     if truth.sum() < FEWEST:
         raise FirtadError(f"{source.files[0]} has too few anomalies: this study needs at least {FEWEST}.")
-    given = truth & (truth.cumsum() <= min(known, truth.sum() // 2))
+    given = truth & (truth.cumsum() <= min(known, int(truth.sum()) // 2))
     return Case(frame, given, frame[:0], truth, table.kind[order], ())
 
 

@@ -73,7 +73,7 @@ def _jobs(options: Options) -> Iterator[Job]:
 def _measure(connections: int, requests: int, seed: int) -> Sequence[Row]:
     claims, _, known = synthetic_claims()
     detector = Detector(random_state=seed).fit(claims, claims["claim_id"].is_in(known))
-    questions = [*map(question, claims.to_dicts(), detector.decision_function(claims))]
+    questions = [*map(question, claims.to_dicts(), detector.decision_function(claims), strict=True)]
     with TemporaryDirectory() as folder:
         detector.save(Path(folder, "claims.firtad"))
         with served(Path(folder, "claims.firtad")) as server:
@@ -121,7 +121,7 @@ class Load:
                 self.waits.append(time.perf_counter() - start)
                 good = head.startswith(b"http/1.1 200")
                 self.errors += not (good and abs(json.loads(body)["rows"][0]["score"] - asked.score) <= _TOLERANCE)
-        except (OSError, EOFError):  # a lost connection, or no answer in time
+        except OSError, EOFError:  # a lost connection, or no answer in time
             self.errors += 1
         finally:
             writer.close()

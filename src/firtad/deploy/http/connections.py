@@ -101,7 +101,7 @@ class Connection(H11Protocol, asyncio.BufferedProtocol):
         super().resume_writing()
         self._allow(HEADER_SECONDS)
 
-    def _all(self) -> list["Connection"]:
+    def _all(self) -> list[Connection]:
         return [other for other in self.connections if isinstance(other, Connection)]
 
     def _is_with_app(self) -> bool:

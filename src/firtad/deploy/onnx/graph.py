@@ -50,7 +50,7 @@ class Graph:
         self.nodes.append(helper.make_node(kind, names, [output], **attributes))
         return output
 
-    def constant(self, value: Any) -> "Values":
+    def constant(self, value: Any) -> Values:
         self.constants.append(numpy_helper.from_array(array := np.array(value, order="C"), self.fresh()))
         return Values(self, self.constants[-1].name, array.dtype)
 
@@ -64,13 +64,13 @@ class Values(np.lib.mixins.NDArrayOperatorsMixin):
     def __init__(self, graph: Graph, name: str, dtype: Any = float) -> None:
         self.graph, self.name, self.dtype = graph, name, np.dtype(dtype)
 
-    def apply(self, kind: str, *others: Any, **attributes: Any) -> "Values":
+    def apply(self, kind: str, *others: Any, **attributes: Any) -> Values:
         return Values(self.graph, self.graph.add(kind, self, *others, **attributes), self.dtype)
 
-    def lines(self, chosen: Any) -> "Values":
+    def lines(self, chosen: Any) -> Values:
         return self.apply("Gather", np.array(chosen, np.int64))
 
-    def astype(self, dtype: type) -> "Values":
+    def astype(self, dtype: type) -> Values:
         kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
         return Values(self.graph, self.graph.add("Cast", self, to=kind), dtype)
 

@@ -89,7 +89,7 @@ def _midnight(year: str, month: int, day: int) -> float:
     number = int(year) + ((2000 if int(year) < 69 else 1900) if len(year) == 2 else 0)
     try:
         return float((date(number, month, day) - date(1970, 1, 1)).days * DAY) if number >= 1000 else nan
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return nan
 
 

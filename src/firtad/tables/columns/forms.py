@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,6 @@ from firtad.tables.cells.instants import instants
 from firtad.tables.cells.letters import Letters
 from firtad.tables.cells.parsing import values_of
 from firtad.tables.columns.keys import key_hashes
-
-Form = TypeVar("Form")
 
 
 class Forms:
@@ -61,7 +59,7 @@ class Forms:
         forms._made = {key: made[rows] for key, made in self._made.items() if isinstance(made, np.ndarray)}
         return forms
 
-    def _once(self, form: str, name: str, make: Callable[[], Form]) -> Form:
+    def _once[Form](self, form: str, name: str, make: Callable[[], Form]) -> Form:
         if (form, name) not in self._made:
             self._made[form, name] = make()
         return cast(Form, self._made[form, name])

@@ -70,7 +70,7 @@ class Repeats(NamedTuple):
     others: float  # the rows with which a middling row shares its value, in the whole table
 
     @classmethod
-    def of(cls, hashes: Hashes, stands_for: float = 1.0) -> "Repeats":
+    def of(cls, hashes: Hashes, stands_for: float = 1.0) -> Repeats:
         counts = np.sort(np.unique(hashes[hashes != 0], return_counts=True)[1])
         middle = counts[counts.cumsum().searchsorted(counts.sum() / 2)] if len(counts) else 1
         in_sample = (counts * (counts - 1)).sum() / max(counts.sum(), 1) if middle == 1 < stands_for else middle - 1
@@ -113,7 +113,7 @@ class Counted(NamedTuple):
     counts: NDArray[np.intp]
 
     @classmethod
-    def of(cls, name: str, ordered: NDArray[Any]) -> "Counted | None":
+    def of(cls, name: str, ordered: NDArray[Any]) -> Counted | None:
         """None if they are something else, or are named like a measurement."""
         glance = ordered[:: len(ordered) // 64 + 1]
         if not 0 <= ordered[0] < ordered[-1] - 1 < 2**53 or (glance % 1).any():

@@ -2,6 +2,7 @@
 
 import math
 import tempfile
+from contextlib import ExitStack
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date, datetime
 from pathlib import Path
@@ -35,10 +36,11 @@ def write_sheet(
 ) -> None:
     frame = _within_limits(names, batches)
     frame = frame.with_columns(_typed(c) for name, c in zip(names, frame, strict=True) if name not in keep_text)
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as cleanup:
         book = xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": scratch, "remove_timezone": True})
         book.use_zip64()
         sheet = book.add_worksheet()
+        cleanup.callback(sheet.row_data_fh.close)  # XlsxWriter leaves it open when the disk is full
         formats = {name: book.add_format(options) for name, options in _FORMATS.items()}
         for at, (name, column) in enumerate(zip(names, frame, strict=True)):
             longest = max((len(str(value)) for value in column.head(200).drop_nulls()), default=8)
