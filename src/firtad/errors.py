@@ -1,8 +1,18 @@
 """What firtad raises and warns with when the cause lies in the user's input."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+# A URL that was taken for a path has lost a slash.
+_PASSWORD = re.compile(r"(?i)(\w\w:[/\\]{1,2}[^\s:/\\]*:)\S+(?=@)|([?&;](?:password|passwd|pwd)=)[^\s&;]+")
+
 
 class FirtadError(ValueError):
-    """A user's mistake. The message names the cause and the remedy."""
+    """A user's mistake. The message names the cause and the remedy, and never a URL's password."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(_PASSWORD.sub(r"\1\2***", message))
 
 
 class FirtadWarning(UserWarning):
@@ -11,6 +21,10 @@ class FirtadWarning(UserWarning):
 
 class EmptyTable(FirtadError):
     """A file or a sheet that holds no cell."""
+
+
+class TwoReadings(FirtadError):
+    """A text such as 01/02/2024 that nothing settles."""
 
 
 class UnmatchedColumn(FirtadError):
@@ -22,3 +36,14 @@ class UnmatchedColumn(FirtadError):
 
     def __reduce__(self) -> tuple[type, tuple[str, str]]:
         return type(self), (self.column, self.problem)
+
+
+@contextmanager
+def needs_extra(extra: str, subject: str = "This command") -> Iterator[None]:
+    """Put it around imports that the core install lacks."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise FirtadError(
+            f"{subject} needs {error.name}, which is missing. In firtad's folder, run: pip install '.[{extra}]'"
+        ) from error

@@ -148,3 +148,14 @@ def test_history_by_key_groups_is_that_of_python(on_spark, time):
     scored = pl.from_arrow(score(detector, on_spark(later)).toArrow()).sort("payment_id")
     assert scored.columns == [*later.columns, "score", "p_value", "flagged"]
     np.testing.assert_allclose(scored["score"], detector.decision_function(later), atol=1e-4)
+
+
+def test_intervals_that_the_model_does_not_use_pass_through(on_spark, detector, fresh):
+    months = "make_ym_interval(1, 2)"
+    added = {"term": months, "terms": f"array(named_struct('a', {months}))", "wait": "make_interval(0, 1, 0, 2, 3)"}
+    table = on_spark(fresh[:20]).withColumns({name: sql.expr(text) for name, text in added.items()})
+    scored = score(detector, table)
+    assert scored.select(*added).dtypes == table.select(*added).dtypes
+    before, after = (frame.select(*(sql.col(name).cast("string") for name in added)) for frame in (table, scored))
+    assert after.collect() == before.collect()
+    np.testing.assert_allclose(scored.select("score").toArrow()["score"], detector.decision_function(fresh[:20]))

@@ -6,6 +6,7 @@ import pytest
 
 from firtad import Detector, FirtadWarning, load, scan
 from firtad.model.shared import Shared
+from firtad.tables.source import Source
 from firtad.triage.scoring import Scoring
 
 N = 6000
@@ -135,6 +136,6 @@ def test_score_says_when_its_p_values_no_longer_hold_and_names_the_column(result
     ]:
         claims.with_columns(**change).write_parquet(tmp_path / "new.parquet")
         run = Scoring(result.model)
-        run.run(tmp_path / "new.parquet", tmp_path / "scores.csv", encoding=None, sheet=None)
+        run.run(Source(tmp_path / "new.parquet"), tmp_path / "scores.csv")
         alarms = [note for note in run.notes if "p-values no longer hold" in note]
         assert [note.split("'")[1] for note in alarms] == ([column] if column else [])

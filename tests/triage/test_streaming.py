@@ -7,6 +7,7 @@ from firtad import scan
 from firtad.progress import silent
 from firtad.tables import source
 from firtad.tables.files import textfile
+from firtad.tables.source import Source
 from firtad.triage import scoring
 from firtad.triage.evidence import Evidence
 from firtad.triage.sampling import survey
@@ -72,7 +73,7 @@ def test_scoring_in_batches_keeps_the_order_and_notices_late_changes(result, cla
     )
     table.drop("claim_id").write_csv(tmp_path / "new.csv")
     run = Scoring(result.model, reasons=True)
-    run.run(tmp_path / "new.csv", tmp_path / "scores.parquet", encoding=None, sheet=None)
+    run.run(Source(tmp_path / "new.csv"), tmp_path / "scores.parquet")
     scores = pl.read_parquet(tmp_path / "scores.parquet")
     assert scores["row"].to_list() == list(range(1, 6001))
     np.testing.assert_allclose(scores["score"], result.model.assess(result.model.schema.rows(table)).score, atol=1e-5)

@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from firtad.cli.extras import needs_extra
-from firtad.errors import FirtadError
+from firtad.errors import FirtadError, needs_extra
 
 
 def bench(

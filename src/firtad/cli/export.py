@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from firtad.cli.extras import needs_extra
+from firtad.errors import needs_extra
 
 
 def export(

@@ -6,7 +6,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-Table = Annotated[Path, Argument(metavar="TABLE", help="A CSV, TSV, Parquet, xlsx or JSON Lines file.")]
+Table = Annotated[
+    list[str],
+    Argument(metavar="TABLE...", help="Files (CSV, Excel, Parquet, JSON, logs, zip), a folder, or a database's URL."),
+]
+Query = Annotated[str | None, Option(metavar="SQL", help="The SELECT that gives a database's rows.")]
+TableName = Annotated[str | None, Option("--table", metavar="NAME", help="The table or view to read in a database.")]
 Id = Annotated[str | None, Option(metavar="COL", help="The column that names each row.")]
 Per = Annotated[
     str | None, Option(metavar="COL", help="List the values of this column, such as accounts, in place of rows.")

@@ -6,8 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from firtad.cli import options
-from firtad.cli.extras import needs_extra
-from firtad.errors import FirtadError
+from firtad.errors import FirtadError, needs_extra
 from firtad.settings import ALERT_RATE
 
 
@@ -36,6 +35,8 @@ def review(
     preset: options.Preset = "default",
     effort: options.Effort = 1,
     alert_rate: options.AlertRate = ALERT_RATE,
+    query: options.Query = None,
+    table_name: options.TableName = None,
     encoding: options.Encoding = None,
     sheet: options.Sheet = None,
     jobs: options.Jobs = None,
@@ -53,13 +54,15 @@ def review(
                 from firtad.review.app import new_secret, review_app
             from firtad.review.queue import Review
             from firtad.review.verdict_file import VerdictFile
+            from firtad.tables.source import Source
             from firtad.triage.outputs import check_paths
-            from firtad.triage.scanning import source_of
+            from firtad.triage.scanning import with_earlier
 
-            check_paths(verdicts[-1:], [table, *filter(None, [known]), *(earlier or [])])
-            file = VerdictFile(verdicts[-1], named_by, [table, *(earlier or [])])
+            own = Source(table, encoding=encoding, sheet=sheet, query=query, name=table_name)
+            check_paths(verdicts[-1:], [*own.paths, *filter(None, [known]), *(earlier or [])])
+            source = with_earlier(own, earlier, id, per, label, encoding, sheet)
             session = Review(
-                source_of(table, earlier, id, per, label, encoding, sheet), file, verdicts[:-1], progress, id=id,
+                source, VerdictFile(verdicts[-1], named_by, source.paths), verdicts[:-1], progress, id=id,
                 per=per, value=value, known=known,
                 label=label, anomaly=anomaly, ignore=ignore, category=category, keep=keep, explore=explore,
                 seed=seed, preset=preset, effort=effort, alert_rate=alert_rate, device=device, n_jobs=jobs,

@@ -41,6 +41,8 @@ def scan(
     preset: options.Preset = "default",
     effort: options.Effort = 1,
     alert_rate: options.AlertRate = ALERT_RATE,
+    query: options.Query = None,
+    table_name: options.TableName = None,
     encoding: options.Encoding = None,
     sheet: options.Sheet = None,
     jobs: options.Jobs = None,
@@ -50,7 +52,11 @@ def scan(
     from firtad.cli.terminal import progress_bar, say
 
     with progress_bar() as progress:
-        _check_outputs(out, model, report, rules, [table, *filter(None, [known]), *(verdicts or []), *(earlier or [])])
+        from firtad.tables.source import Source
+
+        files = Source(table, query=query, name=table_name).paths
+        inputs = [*files, *filter(None, [known]), *(verdicts or []), *(earlier or [])]
+        _check_outputs(out, model, report, rules, inputs)
         from firtad.cli.display import show_scan
         from firtad.triage import scanning
         from firtad.triage.result import NO_MODEL
@@ -63,7 +69,7 @@ def scan(
             category=category or (), keep=keep or (), top=length, explore=explore, seed=seed, preset=preset,
             effort=effort, alert_rate=alert_rate, encoding=encoding, sheet=sheet, device=device, n_jobs=jobs,
             key=key or (), time=time, text=text or (), plain=plain, per=per, value=value, earlier=earlier,
-            progress=progress,
+            query=query, table=table_name, progress=progress,
         )  # fmt: skip
         progress("Writing", 0, None)
         writers = result.write, result.save_model, result.write_report, result.write_rules

@@ -17,6 +17,8 @@ def score(
     save: Annotated[
         Path | None, Option(metavar="FILE", help="Save the model with its memory brought up to the end of TABLE.")
     ] = None,
+    query: options.Query = None,
+    table_name: options.TableName = None,
     encoding: options.Encoding = None,
     sheet: options.Sheet = None,
     jobs: options.Jobs = None,
@@ -26,11 +28,13 @@ def score(
     from firtad.cli.terminal import note, progress_bar, say
 
     with progress_bar() as progress:
+        from firtad.tables.source import Source
         from firtad.triage.outputs import check_outputs
 
-        check_outputs([(out, "list")], [model, table])
+        source = Source(table, encoding=encoding, sheet=sheet, query=query, name=table_name)
+        check_outputs([(out, "list")], [model, *source.paths])
         if save:  # it may be the model itself
-            check_outputs([(out, "list"), (save, "model")], [table])
+            check_outputs([(out, "list"), (save, "model")], source.paths)
         from firtad.kernels.threads import threads
         from firtad.model.storage import load_model, save_model
         from firtad.triage.scoring import Scoring
@@ -38,9 +42,9 @@ def score(
         fitted = load_model(model)
         scoring = Scoring(fitted, id=id, reasons=reasons, learns=save is not None)
         with threads(jobs):
-            scoring.run(table, out, encoding=encoding, sheet=sheet, made_from=[model], progress=progress)
+            scoring.run(source, out, made_from=[model], progress=progress)
         if save:
-            save_model(scoring.updated(), save, [model, table])
+            save_model(scoring.updated(), save, [model, *source.paths])
     for text in (*scoring.notes, *fitted.notes):
         note(text)
     say(

@@ -7,6 +7,7 @@ from typing import Any
 
 try:
     from pyspark.sql import DataFrame, types
+    from pyspark.sql.functions import col
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
         f"Spark support needs {error.name}, which is missing. In firtad's folder, run: pip install '.[spark]'"
@@ -14,7 +15,7 @@ except ModuleNotFoundError as error:
 from sklearn.utils.validation import check_is_fitted
 
 from firtad.deploy.columns import inputs_of
-from firtad.deploy.spark_columns import by_position, converted
+from firtad.deploy.spark_columns import by_position, carried, converted
 from firtad.deploy.spark_history import recalled, remembering
 from firtad.deploy.spark_sample import draw, marked
 from firtad.deploy.spark_worker import OUTPUTS, scored_batches
@@ -76,11 +77,14 @@ def score(model: Detector | str | Path, frame: DataFrame) -> DataFrame:
         if (column := converted(fields[position])) is not None:
             sources[name] += "_read"
             extra.append(column.alias(sources[name]))
-    schema = types.StructType([*fields, *map(types.StructField, OUTPUTS, _OUTPUT_TYPES, strict=True)])
-    plain = plain.select("*", *extra)
+    apart = {field.name: field.dataType for field in fields if carried(field.dataType) != field.dataType}
+    plain = plain.select("*", *extra).withColumns({name: col(name).cast(carried(kind)) for name, kind in apart.items()})
+    outputs = map(types.StructField, OUTPUTS, _OUTPUT_TYPES, strict=True)
+    schema = types.StructType([*plain.schema.fields[: len(fields)], *outputs])
     if fitted.schema.recalling.plan.time:
         plain = recalled(plain, fitted.schema, sources)
     scored = plain.mapInArrow(partial(scored_batches, to_bytes(fitted), sources, len(fields)), schema)
+    scored = scored.withColumns({name: col(name).cast(kind) for name, kind in apart.items()})
     renamed = names_in_list(frame.columns)
     return scored.toDF(*(renamed[name] if name.lower() in OUTPUTS else name for name in frame.columns), *OUTPUTS)
 

@@ -23,6 +23,21 @@ def by_position(frame: DataFrame) -> tuple[DataFrame, dict[str, str]]:
     return frame.toDF(*names.values()), names
 
 
+def carried(kind: types.DataType) -> types.DataType:
+    """The type in which a column can pass through Arrow, which lacks Spark's intervals of months."""
+    match kind:
+        case types.YearMonthIntervalType() | types.CalendarIntervalType():
+            return types.StringType()
+        case types.ArrayType():
+            return types.ArrayType(carried(kind.elementType), kind.containsNull)
+        case types.MapType():
+            return types.MapType(carried(kind.keyType), carried(kind.valueType), kind.valueContainsNull)
+        case types.StructType():
+            fields = (types.StructField(f.name, carried(f.dataType), f.nullable, f.metadata) for f in kind)
+            return types.StructType([*fields])
+    return kind
+
+
 def converted(field: types.StructField) -> Column | None:
     """A column in a type that the schema reads, or None if it has one already."""
     column = functions.col(field.name)

@@ -11,7 +11,7 @@ from firtad.features.pairs import Ratio
 from firtad.features.rounding import to_digits
 from firtad.memory.events import STEPS, Amount
 from firtad.tables.columns.forms import Forms
-from firtad.tables.columns.keys import named_like_amount
+from firtad.tables.columns.names import named_like_amount
 
 CANDIDATES, MOST_AMOUNTS, MOST_USUAL = 8, 3, 6
 """Numbers that are tried; amounts that are kept; and pairs of a key and an amount."""

@@ -10,7 +10,7 @@ from firtad.features.base import Feature
 from firtad.features.category import CategoryFeature
 from firtad.features.number import NumberFeature
 from firtad.features.rows import FIRST_LEVEL, MISSING
-from firtad.tables.cells.dates import DAY, WEEKDAYS
+from firtad.tables.cells.dates import DAY, WEEKDAYS, lack_a_year
 from firtad.tables.columns.examined import Spread
 
 
@@ -58,7 +58,7 @@ def calendar_features(column: str, moments: Spread) -> list[Feature]:
     undated = ordered[0] >= 0 and ordered[-1] < DAY
     if clock[0] < clock[-1] and (undated or span >= DAY * 23 / 24):
         features.append(Hour.of(f"{column} (hour)", column, replace(moments, ordered=clock)))
-    if span >= 6 * DAY and np.ptp(weekdays(ordered)) > 0:
+    if span >= 6 * DAY and not lack_a_year(ordered) and np.ptp(weekdays(ordered)) > 0:
         features.append(Weekday(f"{column} (weekday)", column, moments.missing))
     return features
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from firtad.features.base import Feature
 from firtad.features.calendar import Hour, Weekday, calendar_features
-from firtad.features.category import CategoryFeature, Code
+from firtad.features.category import CategoryFeature, Code, Denomination
 from firtad.features.history import Age, Count, Silence, Surprise, TimesUsual, Today, Usual
 from firtad.features.links import Link, Moment
 from firtad.features.number import Flag, HoldsPlaceholder, NumberFeature, code_text
@@ -22,7 +22,7 @@ from firtad.tables.columns.placeholders import find_placeholders
 
 _CLASSES = (
     *(NumberFeature, Flag, HoldsPlaceholder, CategoryFeature, Code, Hour, Weekday, DateGap, Ratio, MakeUp, Words),
-    *(Count, Today, Silence, Age, Usual, TimesUsual, Surprise, Link, Moment, Trend),
+    *(Count, Today, Silence, Age, Usual, TimesUsual, Surprise, Link, Moment, Trend, Denomination),
 )
 KINDS: dict[str, type[Feature]] = {kind.kind: kind for kind in _CLASSES}
 

@@ -12,6 +12,7 @@ from firtad.features.base import Feature
 from firtad.features.rows import FIRST_LEVEL, MISSING, OTHER
 from firtad.tables.cells.frames import plain
 from firtad.tables.cells.text import BLANKS, normalise, short
+from firtad.tables.cells.units import denominations
 from firtad.tables.columns.drift import grown
 from firtad.tables.columns.levels import FEWEST_ROWS, MOST_LEVELS
 
@@ -77,6 +78,23 @@ class Code(CategoryFeature):
     @cached_property
     def _values(self) -> NDArray[np.float32]:
         return np.array(self.levels, np.float32)
+
+
+@dataclass(frozen=True)
+class Denomination(CategoryFeature):
+    """The currency, or the unit, in which a column of amounts gives each of them."""
+
+    kind = "denomination"
+    source = "forms"
+
+    any_unit: bool = False
+
+    def compute(self, *columns: Any) -> Any:
+        return denominations(columns[0].cells(self.column), any_unit=self.any_unit).mapped(self.codes_of)
+
+    @property
+    def subject(self) -> str:
+        return f"the {'unit' if self.any_unit else 'currency'} of {short(self.column)}"
 
 
 @singledispatch

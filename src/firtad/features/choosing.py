@@ -6,11 +6,12 @@ from dataclasses import replace
 from firtad.features.amounts import Sizes
 from firtad.features.base import Feature
 from firtad.features.catalogue import features_from, notes_on
-from firtad.features.category import CategoryFeature, Code
+from firtad.features.category import CategoryFeature, Code, Denomination
 from firtad.features.deriving import Deriving
 from firtad.tables.cells.column import Column
 from firtad.tables.cells.frames import Frame
 from firtad.tables.cells.text import quoted
+from firtad.tables.cells.units import ANY
 from firtad.tables.columns.clocks import facts_of, find_clocks
 from firtad.tables.columns.examined import Examined, Spread
 from firtad.tables.columns.forms import Forms
@@ -30,6 +31,9 @@ class Choosing:
             facts[name], order[name] = facts_of(examined), examined.sort_key()
             self._own[name] = features_from(examined, as_written=name in kept)
             self._notes[name] = examined.notes + (placeholders := notes_on(self._own[name]))
+            if wishes and (some := examined.denominations):
+                levels = some.missing, some.keys, some.spellings, some.other
+                self._own[name].append(Denomination(f"{name} (unit)", name, *levels, examined.column.unit == ANY))
             if name in categories:
                 self._hints[name] = Hints(keeps_role=True)
             elif wishes and not placeholders:

@@ -16,8 +16,9 @@ from firtad.features.words import COUNTED, MakeUp, Words
 from firtad.tables.cells.dates import DAY
 from firtad.tables.cells.hashes import mixed
 from firtad.tables.columns.forms import Forms
-from firtad.tables.columns.keys import Repeats, are_twins, named_like_key
+from firtad.tables.columns.keys import Repeats, are_twins
 from firtad.tables.columns.meanings import Meanings
+from firtad.tables.columns.names import named_like_key
 
 MOST_GAPS, MOST_PAIRS = 4, 1_000_000
 FOLLOWED = 3

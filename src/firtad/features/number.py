@@ -12,7 +12,7 @@ from firtad.features.rounding import round_quantiles
 from firtad.features.rows import LARGEST
 from firtad.tables.columns.drift import shifted
 from firtad.tables.columns.examined import Spread
-from firtad.tables.columns.keys import named_like_amount
+from firtad.tables.columns.names import named_like_amount
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple
 
 from firtad.tables.cells.text import has_column
@@ -12,10 +11,6 @@ _HEAD = f"""{MARK} A row belongs to the first group whose rule it meets.
 -- Numbers must be stored as numbers or as plain digits, and dates as dates or as year-month-day."""
 _BREAK = "\0"
 """Stands for a line break within quotes until the query is indented. PostgreSQL's text cannot hold a real NUL."""
-
-
-def table_name(path: Path | None) -> str:
-    return Path(path.name.removesuffix(".gz")).stem if path else "data"
 
 
 def name(text: str) -> str:

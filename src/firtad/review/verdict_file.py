@@ -14,8 +14,8 @@ from firtad.tables.cells.text import find_column, fold, has_column, spell
 from firtad.tables.columns.ids import exact_key, id_keys
 from firtad.tables.columns.naming import NOTE, VERDICT, names_in_list
 from firtad.tables.files.formats import format_of
+from firtad.tables.files.opening import sheets_of
 from firtad.tables.files.writing import write_table
-from firtad.tables.reading import sheets_of
 from firtad.triage.verdicts import WORDS, id_column, verdict_tables
 
 LOCK_SECONDS = 3.0

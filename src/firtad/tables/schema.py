@@ -21,7 +21,7 @@ from firtad.memory.events import Events
 from firtad.memory.spool import Lines, recalled
 from firtad.memory.stream import MOST_VALUES, Memory, Stream
 from firtad.tables.cells.column import Column
-from firtad.tables.cells.conventions import Written, shown_by, table_leads
+from firtad.tables.cells.conventions import Votes, shown_by, table_leads
 from firtad.tables.cells.frames import Frame, as_frame, from_records
 from firtad.tables.cells.parsing import cell_at, read_cells, stray_rows, values_of
 from firtad.tables.cells.text import find_column, locate, quoted
@@ -155,15 +155,33 @@ class Schema:
 
     def adapted_to(self, frame: Any) -> Self:
         """The same features, read with the decimal mark and date order that this table shows. Call it once a file."""
+        leads = table_leads(votes := self._votes(frame))
+        return self._reading({c: shown_by(c, own, leads) or c for c, own in votes.items()})
+
+    def surveyed(self, frames: Iterable[Any]) -> Self:
+        """The same for a table in batches."""
+        votes: dict[Column, Any] = {}
+        for frame in frames:
+            votes |= {column: votes.get(column, 0) + own for column, own in self._votes(frame).items()}
+        leads = table_leads(votes)
+        return self._reading({c: replace(shown_by(c, own, leads) or c, surveyed=True) for c, own in votes.items()})
+
+    def guessed_from(self, first: Any) -> Self:
+        """For a table of which this is the first batch. It refuses any text with two readings that this leaves open."""
+        votes = self._votes(first)
+        unsure = {column: replace(column, order="", marks="", surveyed=True) for column in votes}
+        return self._reading({column: shown_by(column, own, {}) or unsure[column] for column, own in votes.items()})
+
+    def _votes(self, frame: Any) -> Votes:
         source = as_frame(frame)
-        written = [
-            Written(column, cells, read_cells(column, cells))
+        return {
+            column: read_cells(column, cells).votes()
             for column, position in zip(self.inputs, self._positions(source), strict=True)
             if column.role in ("number", "date") and not isinstance(cells := source.cells(position), np.ndarray)
-        ]
-        leads = table_leads(written)
-        shown = {item.column.name: shown_by(item, leads) for item in written}
-        return replace(self, columns=tuple(shown.get(column.name) or column for column in self.columns))
+        }
+
+    def _reading(self, changed: Mapping[Column, Column]) -> Self:
+        return replace(self, columns=tuple(changed.get(column, column) for column in self.columns))
 
     def without(self, reasons: Mapping[str, str]) -> Self:
         """With these columns left out, each for the reason given."""

@@ -1,22 +1,35 @@
 """A table that can be passed over several times, whether or not it fits in memory."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from firtad.errors import FirtadError
 from firtad.tables.cells.forks import check_polars_runs
-from firtad.tables.cells.frames import Cells, Coded, as_frame
+from firtad.tables.cells.frames import Cells, Coded, as_frame, without_extension
 from firtad.tables.cells.text import find_column, spell
-from firtad.tables.reading import read_batches
+from firtad.tables.files.folders import files_in
+from firtad.tables.files.formats import readable_as
+from firtad.tables.reading import Files, Table
 
 HELD_CELLS = 16_000_000
 """A table up to this size is held in memory and fitted whole. A larger one is sampled and streamed."""
 FEWEST_HELD_ROWS = 8_000
+_URL = re.compile(r"[\w+]{2,}://")
+
+
+class Stored(Protocol):
+    paths: list[Path]
+    name: str
+    stem: str
+
+    def batches(self) -> Iterator[Table]: ...
 
 
 def held_rows(width: int) -> int:
@@ -28,23 +41,47 @@ def column_named(frame: pl.DataFrame, name: str) -> pl.Series:
     return frame[find_column(name, frame.columns)].alias("")
 
 
-class Source:
-    """A path, or a frame of any library."""
+def stored(
+    table: Any, encoding: str | None, sheet: str | None, query: str | None = None, name: str | None = None
+) -> Stored | None:
+    """Where a path, several of them or a database's URL lead. None for a frame."""
+    given = table if isinstance(table, list | tuple) else [table]
+    places = [os.fspath(one) for one in given if isinstance(one, str | os.PathLike)]
+    if query is None and name is None and not any(map(_URL.match, places)):
+        return Files(places, encoding, sheet) if places and len(places) == len(given) else None
+    if len(places) != 1 or len(given) != 1 or (not _URL.match(places[0]) and readable_as(Path(places[0]))):
+        raise FirtadError("--query and --table go with one database's URL, which cannot be read together with files.")
+    from firtad.tables.database import Database
 
-    def __init__(self, table: Any, *, encoding: str | None = None, sheet: str | None = None) -> None:
+    return Database(places[0], query, name)
+
+
+class Source:
+    """What `stored` takes, or a frame of any library."""
+
+    def __init__(
+        self,
+        table: Any,
+        *,
+        encoding: str | None = None,
+        sheet: str | None = None,
+        query: str | None = None,
+        name: str | None = None,
+    ) -> None:
         check_polars_runs()
-        self.path = Path(table) if isinstance(table, str | os.PathLike) else None
+        self.stored = stored(table, encoding, sheet, query, name)
         self.notes: list[str] = []
         self.partial: list[str] = []  # columns that an earlier export lacks
         self.borrowed: list[str] = []  # and those that only earlier exports have
-        self._encoding, self._sheet = encoding, sheet
-        self._held = None if self.path else _slices(table if isinstance(table, pl.DataFrame) else _polars(table))
+        self._held = None if self.stored else _slices(_polars(table))
         self.height = sum(map(len, self._held or ()))  # of a file, once it has been passed over
         self.again = 0  # of those rows, the ones that an earlier export has too
 
     @property
     def paths(self) -> list[Path]:
-        return [self.path] if self.path else []
+        """The files and folders that are read."""
+        named = self.stored.paths if self.stored else []
+        return list(dict.fromkeys(file for path in named for file in (path, *files_in(path))))
 
     @property
     def heights(self) -> list[int]:
@@ -53,7 +90,12 @@ class Source:
 
     @property
     def name(self) -> str:
-        return self.path.name if self.path else "the table"
+        return self.stored.name if self.stored else "the table"
+
+    @property
+    def stem(self) -> str:
+        """What a query calls it."""
+        return self.stored.stem if self.stored else "data"
 
     def origins(self, rows: NDArray[Any]) -> dict[str, NDArray[Any]]:
         """For row numbers: the `export` that each comes from, 0 being the table itself; and whether an `earlier` one
@@ -67,9 +109,9 @@ class Source:
         return iter(self._held) if self._held is not None else self._read()
 
     def _read(self) -> Iterator[pl.DataFrame]:
-        assert self.path is not None
+        assert self.stored is not None
         held, notes, rows = list[pl.DataFrame](), [], 0
-        for table in read_batches(self.path, encoding=self._encoding, sheet=self._sheet):
+        for table in self.stored.batches():
             notes += table.notes
             held.append(table.frame)
             if (rows := rows + len(table.frame)) > held_rows(table.frame.width):
@@ -83,8 +125,8 @@ def _slices(frame: pl.DataFrame) -> list[pl.DataFrame]:
 
 
 def _polars(table: Any) -> pl.DataFrame:
-    if isinstance(table, pl.LazyFrame):
-        return table.collect()
+    if isinstance(table, pl.DataFrame | pl.LazyFrame):
+        return pl.DataFrame([*map(without_extension, table.lazy().collect())])
     frame = as_frame(table)
     zoned = map(frame.zoned, range(len(frame.names)))
     columns = (_series(frame.cells(at)) if times is None else times for at, times in enumerate(zoned))

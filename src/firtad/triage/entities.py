@@ -13,7 +13,7 @@ from firtad.errors import FirtadError
 from firtad.features.clues import Cases
 from firtad.features.rows import Rows
 from firtad.groups.cells import Cells
-from firtad.groups.sql import Origin, table_name
+from firtad.groups.sql import Origin
 from firtad.reasons.explainer import Explainer
 from firtad.tables.cells.frames import as_cells
 from firtad.tables.cells.hashes import cell_hashes
@@ -95,7 +95,7 @@ class _Scan:
     def _origin(self) -> Origin:
         queries = zip(self._lines, (text for line in self.lines for _, text in line.columns.values()), strict=True)
         blanks = self.cells.blanks(self.per, key_hashes(as_cells(self.frame[self.per])) == 0)
-        table = table_name(self.job.survey.source.path)
+        table = self.job.survey.source.stem
         return Origin(table, self.names, self.per, blanks, {name: text for name, text in queries if text})
 
     @property

@@ -9,8 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from firtad.errors import FirtadError
-from firtad.tables.cells.text import listed, normalise
-from firtad.tables.columns.ids import exact_key, id_keys, match_ids
+from firtad.tables.cells.text import listed
+from firtad.tables.columns.ids import exact_key, id_keys, loose_keys, match_ids
 from firtad.tables.columns.labels import known_mask
 from firtad.tables.source import Source, column_named
 from firtad.triage.known import KnownCases, read_known
@@ -56,11 +56,11 @@ class Evidence:
         return cls(id, label, cases, labels, judged, notes, repeats=repeats)
 
     def may_concern(self, frame: pl.DataFrame) -> NDArray[np.bool_]:
-        """The rows that the evidence names, and those that it would name but for their letter case."""
+        """The rows that the evidence names, and those that it would name but for letter case or leading zeros."""
         named = [*self.cases.anomalies, *self.cases.cleared, *self.verdicts]
         if self.id is None or not named:
             return self._labelled(frame)
-        return self._labelled(frame) | _among(id_keys(column_named(frame, self.id), folded=True), map(normalise, named))
+        return self._labelled(frame) | _among(loose_keys(column_named(frame, self.id)), loose_keys(named))
 
     def matched(self, frame: pl.DataFrame) -> Self:
         """`frame` holds every row that it may concern, and some or all of the others."""

@@ -13,7 +13,7 @@ from firtad.groups.of_history import Histories
 from firtad.groups.of_row import terms_of_row
 from firtad.groups.search import Positions
 from firtad.groups.splitting import OTHER, Group, Standing, query, split
-from firtad.groups.sql import Origin, table_name
+from firtad.groups.sql import Origin
 from firtad.groups.terms import Floats, Measure
 from firtad.reasons.explainer import Explainer
 from firtad.settings import TOP
@@ -37,7 +37,7 @@ TRUSTED, VERY_STRANGE = 0.4, 2.5
 class Grouping:
     def __init__(self, survey: Survey, table: Prepared, origin: Origin | None) -> None:
         self._survey, self._schema, self._cells = survey, table.schema, Cells(survey.sample.frame, table.forms)
-        self._origin = origin or Origin(table_name(survey.source.path), survey.columns)
+        self._origin = origin or Origin(survey.source.stem, survey.columns)
         self._histories = Histories(table.schema, self._cells)
 
     def watch(self, batch: Marked) -> None:

@@ -11,8 +11,9 @@ from firtad.errors import FirtadError
 from firtad.groups.sql import MARK
 from firtad.model.heading import is_model
 from firtad.tables.files.atomic import check_replaceable
-from firtad.tables.files.formats import format_of, known_format
-from firtad.tables.reading import read_batches, sheets_of
+from firtad.tables.files.formats import format_of, known_format, readable_as
+from firtad.tables.files.opening import sheets_of
+from firtad.tables.reading import read_batches
 from firtad.triage.verdicts import holds_verdicts
 
 Kind = Literal["list", "model", "report", "rules", "export"]
@@ -35,6 +36,9 @@ def check_paths(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
                 path.stat()  # unlike exists(), it tells of a name that is too long or a folder that is closed
             if any(_same(path, other) for other in inputs):
                 raise FirtadError(f"{path} is an input, and writing to it would destroy it. Choose another name.")
+            for folder in (other for other in inputs if other.is_dir() and readable_as(path)):
+                if path.resolve().is_relative_to(folder.resolve()):
+                    raise FirtadError(f"{path} would become a part of the table in {folder}. Write it elsewhere.")
             if any(_same(path, other) for other in outputs[:position]):
                 raise FirtadError(f"Two outputs are both {path}. Give each a name of its own.")
             if path.exists() and not path.is_file():

@@ -32,8 +32,11 @@ _REMEMBERED = WeakKeyDictionary[Source, Remembered]()
 
 
 def scan(
-    table: Any,
+    data: Any = None,
+    /,
     *,
+    table: Any = None,
+    query: str | None = None,
     id: str | None = None,
     per: str | None = None,
     known: Any = None,
@@ -62,8 +65,10 @@ def scan(
     n_jobs: int | None = None,
     progress: Progress = silent,
 ) -> ScanResult:
-    """What `firtad scan` does, under its options' names. `table`, and each of `earlier`, is a path or a frame.
+    """What `firtad scan` does, under its options' names.
 
+    The data is a frame, a path, a list of paths, or a database's URL with `query` or `table`. Without a URL, `table`
+    may be the data itself. Each of `earlier` is a path or a frame.
     `known` is a path or the ids themselves. `verdicts` is a path, a frame, a dict from id to "anomaly" or "normal",
     or a list of those, oldest first.
     """
@@ -71,7 +76,9 @@ def scan(
     settings, verdicts, seed = settings_for(preset, effort, alert_rate), _as_list(verdicts), checked_seed(seed)
     wishes = Wishes.of(_as_list(key), _as_list(text), time, plain=plain or settings.published)
     device_named(device)
-    source = table if isinstance(table, Source) else source_of(table, earlier, id, per, label, encoding, sheet)
+    data, name = (table, None) if data is None else (data, table)
+    source = data if isinstance(data, Source) else Source(data, encoding=encoding, sheet=sheet, query=query, name=name)
+    source = with_earlier(source, earlier, id, per, label, encoding, sheet)
     files = (Path(item) for item in (known, *verdicts) if isinstance(item, str | os.PathLike))
     inputs = tuple(path.absolute() for path in (*source.paths, *files))
     check_outputs([] if rules is None else [(Path(rules), "rules")], inputs)
@@ -88,7 +95,7 @@ def scan(
         explore,
         value,
         inputs,
-        _REMEMBERED.setdefault(source, Remembered(keeps=source is table)),
+        _REMEMBERED.setdefault(source, Remembered(keeps=source is data)),
     )
     with threads(n_jobs):
         result = job.run() if per is None else scan_entities(job)
@@ -97,8 +104,8 @@ def scan(
     return result
 
 
-def source_of(
-    table: Any,
+def with_earlier(
+    own: Source,
     earlier: Any,
     id: str | None,
     per: str | None,
@@ -106,10 +113,10 @@ def source_of(
     encoding: str | None,
     sheet: str | None,
 ) -> Source:
-    own, *others = (Source(one, encoding=encoding, sheet=sheet) for one in (table, *_as_list(earlier)))
-    for other in others:
-        if own.path and other.path and other.path.exists() and own.path.exists() and other.path.samefile(own.path):
-            raise FirtadError(f"--earlier names {other.path}, which is the table itself. Name an earlier export.")
+    others = [Source(one, encoding=encoding, sheet=sheet) for one in _as_list(earlier)]
+    mine = {os.path.realpath(path) for path in own.paths} if others else set()
+    for path in (path for other in others for path in other.paths if os.path.realpath(path) in mine):
+        raise FirtadError(f"--earlier names {path}, which is the table itself. Name an earlier export.")
     return WithEarlier(own, others, id, per, label) if others else own
 
 

@@ -1,14 +1,15 @@
-"""Score every row of a file with a saved model, a batch at a time."""
+"""Score every row of a table with a saved model, a batch at a time."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from itertools import chain, repeat
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from firtad.errors import TwoReadings
 from firtad.features.rows import Rows
 from firtad.kernels.threads import ahead
 from firtad.memory.events import Events
@@ -22,10 +23,10 @@ from firtad.tables.cells.hashes import mixed
 from firtad.tables.cells.text import find_column, has_column, quoted
 from firtad.tables.columns.naming import ROW, names_in_list
 from firtad.tables.files.writing import write_table
-from firtad.tables.reading import Table, read_batches
+from firtad.tables.reading import Table
 from firtad.tables.sampling import Sample
 from firtad.tables.schema import Schema
-from firtad.tables.source import held_rows
+from firtad.tables.source import Source, Stored, held_rows
 from firtad.triage.reason_columns import reason_columns
 
 _DRIFT_CELLS = 2_000_000
@@ -34,36 +35,41 @@ MANY_TIMES, FEWEST_FLAGGED = 4, 10
 
 
 class Scoring:
-    """One pass over one file. Afterwards it holds the counts and the notes."""
+    """One table's scores. Afterwards it holds the counts and the notes."""
 
     def __init__(self, model: Model, *, id: str | None = None, reasons: bool = False, learns: bool = False) -> None:
+        self._model, self._id, self._reasons, self._learns = model, id, reasons, learns
+        self._start()
+
+    def _start(self) -> None:
         self.rows = self.flagged = 0
         self.notes: list[str] = []
-        self._model, self._id, self._stream = model, id, model.schema.stream()
-        self._learner = model.schema.stream() if learns and not self._stream.plan.time else None
-        self._reasons = reasons
+        schema = self._model.schema
+        self._stream = schema.stream()
+        self._learner = schema.stream() if self._learns and not self._stream.plan.time else None
         self._explainer: Explainer | None = None
         self._stray, self._flagged = False, Sample(WEIGHED_ROWS, Rows.concat)
-        self._sample = Sample(max(1000, _DRIFT_CELLS // len(model.schema.features)), Rows.concat)
+        self._sample = Sample(max(1000, _DRIFT_CELLS // len(schema.features)), Rows.concat)
 
-    def run(
-        self,
-        table: Path,
-        out: Path,
-        *,
-        encoding: str | None,
-        sheet: str | None,
-        made_from: Sequence[Path] = (),
-        progress: Progress = silent,
+    def run(self, source: Source, out: Path, *, made_from: Sequence[Path] = (), progress: Progress = silent) -> None:
+        """The first batch mostly shows how numbers and dates are written. If not, a pass over all of them does."""
+        assert source.stored is not None
+        table, schema, inputs = source.stored, self._model.schema, [*source.paths, *made_from]
+        with suppress(TwoReadings):
+            return self._run(table, schema.guessed_from, out, inputs, progress)
+        self._start()
+        surveyed = schema.surveyed(batch.frame for batch in table.batches())
+        return self._run(table, lambda _: surveyed, out, inputs, progress)
+
+    def _run(
+        self, table: Stored, adapt: Callable[[pl.DataFrame], Schema], out: Path, inputs: list[Path], progress: Progress
     ) -> None:
-        batches = self._frames(table, encoding, sheet)
+        batches = _frames(table, self.notes)
         first = next(batches)
-        schema, id = self._model.schema.adapted_to(first), self._id_in(first)
+        schema, id = adapt(first), self._id_in(first)
         name = ROW if id is None else names_in_list([id])[id]
         self._explainer = Explainer(replace(self._model, schema=schema)) if self._reasons else None
-        batches, history = self._with_history(
-            schema, chain([first], batches), partial(read_batches, table, encoding=encoding, sheet=sheet)
-        )
+        batches, history = self._with_history(schema, chain([first], batches), table.batches)
 
         def scored() -> Iterator[pl.DataFrame]:
             for frame, lines in zip(ahead(batches), history, strict=False):
@@ -71,7 +77,7 @@ class Scoring:
                 yield pl.DataFrame([ids.alias(name), *self._score(schema, frame, lines)])
                 progress("Scoring", self.rows, None)
 
-        write_table(ahead(scored()), out, keep_text=[name], made_from=[table, *made_from])
+        write_table(ahead(scored()), out, keep_text=[name], made_from=inputs)
         self.notes += schema.drift(self._sample.rows()) + self._too_many()
 
     def updated(self) -> Model:
@@ -110,11 +116,6 @@ class Scoring:
             f"Column {quoted(column)} raises the flagged rows most: check it, and fit again on recent rows."
         ]
 
-    def _frames(self, table: Path, encoding: str | None, sheet: str | None) -> Iterator[pl.DataFrame]:
-        for batch in read_batches(table, encoding=encoding, sheet=sheet):
-            self.notes += batch.notes
-            yield batch.frame
-
     def _id_in(self, frame: pl.DataFrame) -> str | None:
         fitted = next((column.name for column in self._model.schema.columns if column.role == "id"), None)
         if self._id is None and fitted is not None and not has_column(fitted, frame.columns):
@@ -149,3 +150,9 @@ class Scoring:
                 f"Cells that cannot be read count as empty. The first is {quoted(value)}, in row "
                 f"{self.rows + gaps[at] + 1:,} of the {role} column {quoted(column)}."
             )
+
+
+def _frames(table: Stored, notes: list[str]) -> Iterator[pl.DataFrame]:
+    for batch in table.batches():
+        notes += batch.notes
+        yield batch.frame

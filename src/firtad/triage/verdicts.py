@@ -12,9 +12,10 @@ from firtad.errors import EmptyTable, FirtadError
 from firtad.tables.cells.text import find_column, fold, has_column, normalise, quoted, spell
 from firtad.tables.columns.ids import exact_key, id_keys
 from firtad.tables.columns.naming import NOTE, VERDICT, names_in_list
-from firtad.tables.files.formats import format_of
+from firtad.tables.files.formats import readable_as
 from firtad.tables.files.formulas import unguard, unguard_column
-from firtad.tables.reading import Table, read_batches, sheets_of
+from firtad.tables.files.opening import sheets_of
+from firtad.tables.reading import Table, read_batches
 from firtad.tables.source import Source, column_named
 
 WORDS = {"anomaly": True, "normal": False}
@@ -67,7 +68,7 @@ def verdict_tables(path: Path) -> Iterator[tuple[str, Table]]:
         if has_column(VERDICT, first.frame.columns):
             tables = list(chain([first], batches))
             frame = pl.concat(table.frame for table in tables)
-            if format_of(path) in ("csv", "tsv"):
+            if readable_as(path) in ("csv", "tsv"):
                 frame = pl.DataFrame({unguard(cells.name): unguard_column(cells.alias("")) for cells in frame})
             place = str(path) if sheet is None else f"Sheet {quoted(sheet)} of {path}"
             yield place, Table(frame, [note for table in tables for note in table.notes])

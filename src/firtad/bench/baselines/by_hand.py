@@ -49,7 +49,11 @@ def expert(table: pd.DataFrame, known: Known, roles: Roles, seed: int) -> Scores
         return np.asarray(score)
     texts = table[roles.texts].fillna("").astype(str).agg(" ".join, axis=1)
     grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4), min_df=2, sublinear_tf=True).fit_transform(texts)
-    words = LogisticRegression(alpha=1 / 0.3, class_weight="balanced").fit(grams[: len(known)], known).decision_function(grams)
+    words = (
+        LogisticRegression(alpha=1 / 0.3, class_weight="balanced")
+        .fit(grams[: len(known)], known)
+        .decision_function(grams)
+    )
     return np.asarray(score / score.std() + (1 if roles.keys or few else 2) * words / words.std())
 
 

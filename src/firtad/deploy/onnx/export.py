@@ -18,10 +18,12 @@ _REMEDY = "Nothing was written. Score with `firtad serve` or `firtad score` inst
 
 def export_onnx(model: Model, path: str | Path, made_from: Iterable[Path] = ()) -> float:
     """Writes the file only if it scores like the model. Returns the largest difference that the check found."""
-    if beyond := [column.name for column in model.schema.inputs if column.is_key or column.is_text or column.is_time]:
+    beyond = [column.name for column in model.schema.inputs if column.is_key or column.is_text or column.is_time]
+    if beyond := beyond + [feature.column for feature in model.schema.categories if feature.source != "cells"]:
         raise FirtadError(
-            f"ONNX cannot hold this model: it uses the history, links or words of {listed(beyond, 4)}. Fit it again "
-            "with --plain, or plain=True, which uses each row alone. Or score with `firtad serve` or `firtad score`."
+            f"ONNX cannot hold this model: it uses the history, links, words or currency of {listed(beyond, 4)}. Fit "
+            "it again with --plain, or plain=True, which uses each row alone. Or score with `firtad serve` or "
+            "`firtad score`."
         )
     for name in input_names(model.schema):
         if "\0" in name or name != name.encode(errors="replace").decode():

@@ -16,8 +16,10 @@ class Column:
     decimal: str = "."  # the decimal mark, for text such as 1,234 that can be read in two ways
     marks: str = "."  # the marks that such text is known to use in this column
     percent: bool = True  # whether 12% is 0.12; it is 12 in a column that held percentages without their sign
-    unit: str = ""  # normalised text that may follow a number, such as kg
+    unit: str = ""  # what numbers are converted to, such as kg (see units.py); or how a time is packed into one
+    bounded: bool = False  # whether <0.5 is read as 0.5
     order: Literal["", "day first", "month first"] = ""  # for text such as 01/02/2024
+    surveyed: bool = False  # the convention comes from a whole file, so no batch of it can speak against that
     is_key: bool = False  # a repeated id. A number, a category or a text can be one too
     is_text: bool = False  # so can a category be text
     is_time: bool = False  # the rows' event time

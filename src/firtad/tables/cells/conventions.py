@@ -1,14 +1,15 @@
 """Which way a table writes its numbers and dates, where a single cell such as 1,234 or 01/02/2024 cannot tell."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from firtad.tables.cells.column import Column
 from firtad.tables.cells.frames import Cells
-from firtad.tables.cells.parsing import Readings, cell_at, doubt, read_cell
+from firtad.tables.cells.parsing import Readings, cell_at, doubt, lead_of, read_cell
 from firtad.tables.cells.text import quoted
 
 
@@ -21,19 +22,22 @@ class Written:
     readings: Readings
 
 
-def table_leads(written: Sequence[Written]) -> dict[bool, int]:
+Votes = Mapping[Column, NDArray[np.int64]]
+"""What Readings.votes gives for each column, added up over any number of batches."""
+
+
+def table_leads(votes: Votes) -> dict[bool, int]:
     """For dates (True) and numbers (False): the sign of the reading that all telling columns agree on, else 0."""
     signs: dict[bool, set[int]] = {True: set(), False: set()}
-    for item in written:
-        if lead := item.readings.lead():
-            signs[item.column.role == "date"].add(1 if lead > 0 else -1)
+    for column, own in votes.items():
+        if lead := lead_of(own):
+            signs[column.role == "date"].add(1 if lead > 0 else -1)
     return {is_date: sum(found) for is_date, found in signs.items()}
 
 
-def shown_by(item: Written, leads: dict[bool, int]) -> Column | None:
+def shown_by(column: Column, votes: NDArray[np.int64], leads: Mapping[bool, int]) -> Column | None:
     """The column with the convention that its own cells show, or failing that the table's other columns."""
-    column, readings = item.column, item.readings
-    lead = readings.lead() or (leads[column.role == "date"] if readings.doubtful().any() else 0)
+    lead = lead_of(votes) or (leads.get(column.role == "date", 0) if votes[1] else 0)
     if not lead:
         return None
     if column.role == "date":
@@ -44,7 +48,7 @@ def shown_by(item: Written, leads: dict[bool, int]) -> Column | None:
 
 def settle(item: Written, leads: dict[bool, int]) -> tuple[Column, list[str]]:
     """The convention of a training column, and a note if it rests on a majority or on custom alone."""
-    shown, readings = shown_by(item, leads), item.readings
+    shown, readings = shown_by(item.column, item.readings.votes(), leads), item.readings
     rows = np.flatnonzero(readings.doubtful())
     if not len(rows) or (shown and not readings.mixed()):
         return shown or item.column, []

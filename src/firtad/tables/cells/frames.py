@@ -93,9 +93,26 @@ def as_frame(data: Any) -> Frame:
 
 def _zoned(column: Any) -> pl.Series | None:
     series = nw.from_native(column, series_only=True, pass_through=True)
-    if isinstance(series, nw.Series) and series.dtype == nw.Datetime:
-        return series.to_polars() if getattr(series.dtype, "time_zone", None) else None
+    if isinstance(series, nw.Series) and series.dtype == nw.Datetime and getattr(series.dtype, "time_zone", None):
+        return times if (times := _to_polars(series)).dtype == pl.Datetime else None
     return None
+
+
+def _to_polars(series: nw.Series[Any]) -> pl.Series:
+    """Arrow has types that Polars lacks."""
+    if series.implementation.is_polars() or not (series.implementation.is_pyarrow() or series.dtype == nw.Datetime):
+        return series.to_polars()
+    return _from_arrow(series.name, series.to_arrow())
+
+
+def _from_arrow(name: str, cells: Any) -> pl.Series:
+    from firtad.tables.cells.arrow import from_arrow
+
+    return from_arrow(name, cells)
+
+
+def without_extension(series: pl.Series) -> pl.Series:
+    return _from_arrow(series.name, series.to_arrow()) if isinstance(series.dtype, pl.BaseExtension) else series
 
 
 def _from_pandas(data: Any) -> Frame:
@@ -141,7 +158,7 @@ def _from_columns(data: Mapping[Any, Any]) -> Frame:
         heights.pop(),
         lambda at: as_cells(columns[at]),
         lambda: _lists(columns),
-        zoned=lambda at: _zoned(pl.Series(c) if hasattr(c := columns[at], "to_pylist") else c),
+        zoned=lambda at: _zoned(_from_arrow("", c) if hasattr(c := columns[at], "to_pylist") else c),
     )
 
 
@@ -189,7 +206,7 @@ def as_cells(column: Any) -> Cells:
     if isinstance(foreign := nw.from_native(column, series_only=True, pass_through=True), nw.Series):
         return _from_foreign(foreign)
     if hasattr(column, "null_count"):  # an Arrow array in one piece, which narwhals does not take
-        return _from_polars(pl.Series(column))
+        return _from_polars(_from_arrow("", column))
     return _from_objects(column)
 
 
@@ -224,11 +241,15 @@ def _from_foreign(series: nw.Series[Any]) -> Cells:
         values = [*map(plain, array.dictionary.to_pylist()), None]
         index = array.indices.cast("int8" if len(values) < 128 else "int32")  # Arrow's may be unsigned
         return Coded(values, index.fill_null(-1).to_numpy(), declared=True)
-    return _from_objects(series.to_list()) if series.dtype == nw.Unknown else _from_polars(series.to_polars())
+    if str(series.to_native().dtype if series.implementation.is_pandas_like() else "").startswith("period"):
+        return _from_polars(_from_arrow(series.name, series.to_arrow()))
+    is_opaque = series.dtype == nw.Unknown and not series.implementation.is_pyarrow()
+    return _from_objects(series.to_list()) if is_opaque else _from_polars(_to_polars(series))
 
 
 def _from_polars(series: pl.Series) -> Cells:
-    dtype, series = series.dtype, series.alias("")  # Polars takes a name such as * for a pattern
+    series = without_extension(series).alias("")  # Polars takes a name such as * for a pattern
+    dtype = series.dtype
     if maybe_forked() and not dtype.is_numeric():
         return _without_threads(series)
     if dtype == pl.String:

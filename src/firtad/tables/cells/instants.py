@@ -9,7 +9,10 @@ from numpy.typing import NDArray
 
 from firtad.tables.cells.frames import Cells, Coded
 
-_OFFSET = r"\d:\d\d(?:[.,]\d+)? ?(?:[AaPp][Mm] ?)?(?:UTC|GMT)? ?([-+])(\d\d?):?(\d\d)?(?: \d{4})?\s*$"
+_OFFSET = (
+    r"(?::\d\d|[T\d]\d{6})(?:[.,]\d+)? ?(?:[AaPp][Mm] ?)?(?:UTC|GMT)? ?([-+])(\d\d?):?(\d\d)?"
+    r"(?: \d{4}| [A-Z]+| ?[(\[].*|\])?\s*$"
+)
 
 
 def instants(cells: Cells, written: NDArray[Any], zoned: pl.Series | None) -> NDArray[np.float64]:
@@ -20,7 +23,7 @@ def instants(cells: Cells, written: NDArray[Any], zoned: pl.Series | None) -> ND
     written = np.where(np.isfinite(written), written, np.nan)
     if isinstance(cells, Coded):
         return np.asarray(written - np.array([_offset(value) for value in cells.values])[cells.index])
-    if isinstance(cells, np.ndarray) or not cells.str.contains(r":\d\d.*[-+]").any():
+    if isinstance(cells, np.ndarray) or not cells.str.contains(r"(:\d\d|\d{6}).*[-+]").any():
         return written.astype(float)
     sign, hours, minutes = cells.str.extract_groups(_OFFSET).struct.unnest()
     size = (

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from firtad.tables.cells.text import FLAGS, fold
 
-_MONEY = (
+MONEY = (
     r"(?:(?:us|au?|ca?|nz|hk|r|s)?\$|[¢£¥\u20a0-\u20bf円元]|kr\.?|zł|kč|rs\.?|fr\.|\u0440\u0443\u0431\.?"
     r"|usd|eur|gbp|jpy|cny|rmb|chf|cad|aud|nzd|inr|brl|mxn|sek|nok|dkk|pln|czk|huf|rub|zar|sgd|hkd|krw)"
 )
 _DRESSED = re.compile(
-    rf"(?P<before>[-+( ]{{0,4}}(?:{_MONEY})?[-+( ]{{0,4}})(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?[.,]?)"
-    rf"(?:e(?P<power>[-+]?[0-9]{{1,99}}))?(?P<after>[-) ]{{0,4}}(?:{_MONEY}|%)?[-) ]{{0,4}}(?:cr|dr)?)"
+    rf"(?P<before>[-+( ]{{0,4}}(?:{MONEY})?[-+( ]{{0,4}})(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?[.,]?)"
+    rf"(?:e(?P<power>[-+]?[0-9]{{1,99}}))?(?P<after>[-) ]{{0,4}}(?:{MONEY}|%)?[-) ]{{0,4}}(?:cr|dr)?)"
 )
 # Groups of three, or the Indian 12,34,567.
 _GROUPED = r"[1-9]\d{{0,2}}(?:[{0}' ]\d{{3}})+|[1-9]\d?(?:[{0}]\d\d)+[{0}]\d{{3}}"
@@ -28,9 +28,9 @@ _INFINITE = {sign + word: float(sign + "inf") for sign in ("", "+", "-") for wor
 _WORDS = FLAGS | _INFINITE
 
 
-def read_number(text: str, percent: bool = True, unit: str = "") -> tuple[float, float]:
+def read_number(text: str, percent: bool = True) -> tuple[float, float]:
     """The value with a decimal point and with a decimal comma; NaN for a reading that is not possible."""
-    text = fold(text).translate(_PLAIN_MINUS).removeprefix("'").removesuffix(unit)
+    text = fold(text).translate(_PLAIN_MINUS).removeprefix("'")
     if text in _WORDS:
         return _WORDS[text], _WORDS[text]
     match = _DRESSED.fullmatch(text)

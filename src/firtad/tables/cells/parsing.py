@@ -14,12 +14,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from firtad.errors import FirtadError
+from firtad.errors import TwoReadings
 from firtad.tables.cells.column import Column
-from firtad.tables.cells.dates import number_as_date, read_date, read_iso_dates
+from firtad.tables.cells.dates import number_as_date, read_date, read_iso_dates, read_timestamps
 from firtad.tables.cells.frames import Cells, Coded, Weights, as_cells, as_coded, is_typed_number, plain, taken
 from firtad.tables.cells.numbers import read_number, read_plain_numbers
 from firtad.tables.cells.text import NO_VALUE, normalise, quoted, spell
+from firtad.tables.cells.units import read_amount
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,13 @@ class Readings:
     def doubtful(self) -> NDArray[np.bool_]:
         return (self.first < self.second) | (self.first > self.second)
 
-    def lead(self) -> int:
-        """How many more cells allow only the first reading than only the second. A rare slip counts for nothing."""
+    def votes(self) -> NDArray[np.int64]:
+        """How many more cells allow only the first reading than only the second; and how many allow both."""
         lead = self.rows_with(np.isnan(self.second)) - self.rows_with(np.isnan(self.first))
-        return lead if abs(lead) * 50 >= self.rows_with(self.doubtful()) else 0
+        return np.array([lead, self.rows_with(self.doubtful())])
+
+    def lead(self) -> int:
+        return lead_of(self.votes())
 
     def mixed(self) -> bool:
         first, second = np.isnan(self.first), np.isnan(self.second)
@@ -48,6 +52,12 @@ class Readings:
     def choose(self, second: bool) -> NDArray[np.float64]:
         chosen, other = (self.second, self.first) if second else (self.first, self.second)
         return np.where(np.isnan(chosen), other, chosen)
+
+
+def lead_of(votes: NDArray[np.int64]) -> int:
+    """A rare slip counts for nothing."""
+    lead, doubtful = votes.tolist()
+    return int(lead) if abs(lead) * 50 >= doubtful else 0
 
 
 def read_cell(column: Column, value: Any) -> tuple[float, float]:
@@ -62,9 +72,9 @@ def read_cell(column: Column, value: Any) -> tuple[float, float]:
         point, comma = read_number(spell(value))
         pair = (point if point == point else comma,) * 2
     else:
-        pair = read_number(spell(value), column.percent, column.unit)
+        pair = read_amount(column, spell(value))
     if column.role == "date" and pair[0] == pair[0]:
-        return (float(number_as_date(np.array(pair[:1]))[0]),) * 2
+        return (float(number_as_date(np.array(pair[:1]), column.unit)[0]),) * 2
     return pair
 
 
@@ -77,11 +87,21 @@ def read_cells(column: Column, cells: Cells) -> Readings:
     if isinstance(cells, Coded):
         pairs = np.array([read_cell(column, value) for value in cells.values]).T
         return Readings(pairs[0][cells.index], pairs[1][cells.index])
-    pairs = read_iso_dates(cells) if column.role == "date" else read_plain_numbers(cells)
-    rest = np.flatnonzero(np.isnan(pairs).all(axis=0))
-    if len(rest):
-        slow = read_cells(column, as_coded(cells.gather(rest)))
-        pairs[:, rest] = slow.first, slow.second
+
+    def dates_in_digits(texts: pl.Series) -> NDArray[np.float64]:
+        return np.tile(number_as_date(texts.cast(pl.Float64, strict=False).to_numpy(), column.unit), (2, 1))
+
+    def one_by_one(texts: pl.Series) -> NDArray[np.float64]:
+        slow = read_cells(column, as_coded(texts))
+        return np.array([slow.first, slow.second])
+
+    first, *others = (
+        [read_iso_dates, dates_in_digits, read_timestamps] if column.role == "date" else [read_plain_numbers]
+    )
+    pairs, filled = first(cells), cells.is_not_null().to_numpy()
+    for read in (*others, one_by_one):
+        if len(rest := np.flatnonzero(np.isnan(pairs).all(axis=0) & filled)):
+            pairs[:, rest] = read(cells.gather(rest))
     return Readings(pairs[0], pairs[1])
 
 
@@ -91,7 +111,7 @@ def _is_small_number(value: Any) -> bool:
 
 def _from_array(column: Column, cells: NDArray[Any]) -> NDArray[Any]:
     if cells.dtype.kind != "M":
-        return number_as_date(cells.astype(float)) if column.role == "date" else cells
+        return number_as_date(cells.astype(float), column.unit) if column.role == "date" else cells
     seconds = cells.astype("datetime64[s]").astype(np.int64)
     return np.where(np.isnat(cells) | (column.role != "date"), nan, seconds)
 
@@ -137,7 +157,7 @@ def unsafe_row(column: Column, cells: Cells, readings: Readings) -> int | None:
     rows = np.flatnonzero(readings.doubtful())
     if not len(rows):
         return None
-    support = readings.lead() * (-1 if prefers_second(column) else 1)
+    support = 0 if column.surveyed else readings.lead() * (-1 if prefers_second(column) else 1)
     if support < 0 or (column.role == "date" and not column.order):
         return int(rows[0])
     if support == 0 and column.role != "date":
@@ -147,13 +167,13 @@ def unsafe_row(column: Column, cells: Cells, readings: Readings) -> int | None:
     return None
 
 
-def doubt(column: Column, value: Any) -> FirtadError:
+def doubt(column: Column, value: Any) -> TwoReadings:
     if column.role == "date":
         problem = "could have the day or the month first. Write the dates as year-month-day (2024-01-31)"
     else:
         point, comma = read_cell(column, value)
         problem = f"could mean {point:g} or {comma:g}. Write the numbers as in the training table"
-    return FirtadError(f"In column {quoted(column.name)}, {quoted(value)} {problem}, or ignore the column at fit.")
+    return TwoReadings(f"In column {quoted(column.name)}, {quoted(value)} {problem}, or ignore the column at fit.")
 
 
 def cell_at(cells: Cells, row: int) -> Any:

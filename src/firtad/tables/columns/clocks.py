@@ -5,6 +5,7 @@ it alone. It is known by how it keeps step with a date, a counter or another clo
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -108,7 +109,7 @@ class _Orders:
 def _values(column: Column, cells: Cells) -> NDArray[np.float64]:
     """Numbers, seconds, or for text each cell's place in the order of ids: A-9 comes before A-10."""
     if column.role in ("number", "date") or (isinstance(cells, np.ndarray) and cells.dtype.kind != "M"):
-        reader = column if column.role == "date" else Column(column.name, "number", unit=column.unit)
+        reader = column if column.role == "date" else replace(column, role="number")
         return read_cells(reader, cells).choose(prefers_second(column))
     coded = as_coded(cells)
     used, index = np.unique(coded.index, return_inverse=True)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from firtad.tables.cells.dates import DAY, number_as_date
 from firtad.tables.cells.text import fold
 from firtad.tables.columns.levels import MOST_LEVELS
+from firtad.tables.columns.names import named_like_amount, named_like_key, named_like_measure, named_like_moment
 
 _ID_NAME = re.compile(r"(^|[\W_]|customer|client|user|account|order|claim|transaction|row|record)u?u?id$|^id[\W_]")
 _NUMBERING_NAME = re.compile(r"[\W_](no\.?|nr\.?|number|ref|key)$|#$|^(index|unnamed: 0)$")
@@ -46,6 +47,8 @@ def is_reference(name: str, ordered: NDArray[Any], digits: bool) -> bool:
         return True
     if _NUMBERING_NAME.search(name) and _distinct(ordered) > MOST_LEVELS:
         return True
+    if low >= 1e8 and high < 10 * low and named_like_key(name) and not named_like_measure(name):
+        return True
     return bool(_ID_NAME.search(name) or _POSTAL_NAME.search(name))
 
 
@@ -55,13 +58,35 @@ def are_dates(name: str, ordered: NDArray[Any], whole: bool) -> bool:
         return False
     if high < 60_000:
         return bool(_DATE_NAME.search(fold(name)) or (could_be_excel_days(ordered) and _TIME_NAME.search(fold(name))))
-    if whole and low >= 1900_01_01 and high <= 2100_12_31:
+    if whole and any(low >= 1900_01_01 * clock and high < 2101_00_00 * clock for clock in (1, 1e4, 1e6, 1e9)):
         return not np.isnan(number_as_date(ordered.astype(float))).any()
-    for unit in (1, 1e3, 1e6, 1e9):
-        if low >= 9e8 * unit and high <= 2.2e9 * unit:  # Unix time from 1998 to 2039
-            recent = low >= 1.4e9 * unit and high - low <= 5 * 365 * DAY * unit
-            return bool(_TIME_NAME.search(fold(name))) or (whole and recent and high - low >= DAY * unit)
-    return False
+    first, last = number_as_date(np.array([low, high])).tolist()
+    if not (low >= 9e8 and high < 3 * low and first >= 9e8 and last <= 2.2e9):  # from 1998 to 2039
+        return False
+    if _ID_NAME.search(fold(name)) or _NUMBERING_NAME.search(fold(name)):
+        return named_like_moment(name)
+    if _TIME_NAME.search(fold(name)):
+        return True
+    # Without a name to go by: recent times, each of which comes about once or lies on a full minute.
+    varied = _distinct(ordered) > min(len(ordered) / 2, 5000) or not (number_as_date(ordered.astype(float)) % 60).any()
+    recent = first >= 1.4e9 and DAY <= last - first <= 5 * 365 * DAY
+    return whole and recent and varied and (named_like_moment(name) or not named_like_key(name))
+
+
+def packed_clock(name: str, ordered: NDArray[Any], *, padded: bool = False) -> str:
+    """The way in which whole numbers such as 031500 are times of day, or "": their minutes fill 0 to 59, and stop."""
+    if len(ordered) < 20 or ordered[0] < 0 or not 600 <= ordered[-1] <= 23_59_59 or named_like_amount(name):
+        return ""
+    values, is_short = np.unique(ordered).astype(int), ordered[-1] < 24_00
+    minutes = values % 100 if is_short else values // 100 % 100
+    if len(values) < 20 or max(minutes.max(), (values % 100).max()) > 59 or not 0.25 < (minutes >= 30).mean() < 0.7:
+        return ""
+    if len(np.unique(minutes)) < 15:  # round amounts
+        return ""
+    if is_short:  # as a number it does no harm
+        return "hhmm" if padded or named_like_moment(name) else ""
+    seconds = values % 100
+    return "hhmmss" if named_like_moment(name) or not seconds.any() or 0.25 < (seconds >= 30).mean() < 0.7 else ""
 
 
 def is_running_clock(name: str, ordered: NDArray[Any]) -> bool:

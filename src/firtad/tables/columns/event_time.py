@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from firtad.tables.cells.dates import DAY
 from firtad.tables.columns.clocks import LONGEST_SPAN
-from firtad.tables.columns.keys import words_in
+from firtad.tables.columns.names import words_in
 
 FEWEST_MOMENTS, LEAST_FILLED = 10, 0.7
 _NOT_THE_EVENT = (

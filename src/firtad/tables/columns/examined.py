@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firtad.tables.cells.column import Column
-from firtad.tables.cells.dates import number_as_date
+from firtad.tables.cells.dates import lack_a_year, number_as_date
 from firtad.tables.cells.frames import Cells, Coded, Weights, as_coded
 from firtad.tables.cells.text import quoted
 from firtad.tables.columns import disguises
@@ -44,6 +44,7 @@ class Examined:
     notes: list[str] = field(default_factory=list)
     numbering: bool = False  # whether it is left out as ids or a counter, which may run in step with time
     varied: bool = False  # whether it is left out for having too many values, which suits a key or free text
+    denominations: Levels | None = None  # of amounts in several currencies
 
     def sort_key(self) -> tuple[Any, ...]:
         """Orders columns by what they hold. Their names break ties, and their places in the table never count."""
@@ -78,14 +79,15 @@ def from_values(column: Column, values: NDArray[Any], given: Given) -> Examined:
     if ordered[0] == ordered[-1] and not spread.missing:
         return unused(name, "constant")
     if column.role == "date":
-        return Examined(column, spread)
+        note = f"Column {quoted(name)} has no year, so it gives no weekday and is not taken for the event time."
+        return Examined(column, spread, [note] * lack_a_year(ordered))
     whole = _is_whole(ordered[:: len(ordered) // 16 + 1]) and _is_whole(ordered)
-    if column.role == "number" and (disguised := _disguised(name, spread, whole, given)):
+    if column.role == "number" and not column.unit and (disguised := _disguised(name, spread, whole, given)):
         return disguised
     # In later rows, a mark is trusted if it was seen here, or if it has its usual job.
     usual = column.decimal if not whole else "," if column.decimal == "." else ""
-    marks = "".join(mark for mark in ",." if mark == usual or _holds(cells, mark))
-    percent = abs(spread.percentiles(95)[0]) <= 1 or _holds(cells, "%")
+    marks = "".join(mark for mark in ",." if mark == usual or holds(cells, mark))
+    percent = abs(spread.percentiles(95)[0]) <= 1 or holds(cells, "%")
     examined = Examined(replace(column, marks=marks, percent=percent), spread)
     if disguises.could_be_excel_days(ordered):
         examined.notes.append(
@@ -108,8 +110,10 @@ def _spread(values: NDArray[Any], weights: Weights) -> Spread:
 
 def _disguised(name: str, spread: Spread, whole: bool, given: Given) -> Examined | None:
     ordered, cells = spread.ordered, given.cells
-    if disguises.are_dates(name, ordered, whole):
-        return Examined(Column(name, "date"), replace(spread, ordered=np.sort(number_as_date(ordered.astype(float)))))
+    unit = disguises.packed_clock(name, ordered) if whole else ""
+    if unit or disguises.are_dates(name, ordered, whole):
+        seconds = np.sort(number_as_date(ordered.astype(float), unit))
+        return Examined(Column(name, "date", unit=unit), replace(spread, ordered=seconds[~np.isnan(seconds)]))
     if disguises.is_running_clock(name, ordered):
         return unused(name, "a running timestamp", numbering=True)
     if whole and disguises.is_counter(name, ordered, given.stands_for):
@@ -120,7 +124,7 @@ def _disguised(name: str, spread: Spread, whole: bool, given: Given) -> Examined
     return None
 
 
-def _holds(cells: Cells, mark: str) -> bool:
+def holds(cells: Cells, mark: str) -> bool:
     if isinstance(cells, Coded):
         return any(isinstance(value, str) and mark in value for value in cells.values)
     return not isinstance(cells, np.ndarray) and bool(cells.str.contains(mark, literal=True).any())

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,11 @@ import polars as pl
 from firtad.errors import FirtadError
 from firtad.tables.cells.frames import as_cells, as_coded
 from firtad.tables.cells.text import find_column, has_column, listed, normalise, quoted, spell
-from firtad.tables.files.formats import known_format
+from firtad.tables.files.formats import readable_as
 from firtad.tables.files.formulas import unguard
 from firtad.tables.files.layout import HEAD_ROWS
+from firtad.tables.files.opening import file_batches, readable
 from firtad.tables.files.textfile import open_text, split_lines
-from firtad.tables.reading import read_table, readable
 
 _SIMPLE = r"^[-_/#:A-Za-z0-9]*$"
 
@@ -48,28 +49,42 @@ def id_keys(ids: Any, *, folded: bool = False) -> pl.Series:
     return keys.gather(coded.index.astype(np.int64))
 
 
+def loose_keys(ids: Any) -> pl.Series:
+    """A spreadsheet shows 4 as 0000004 where the cell's format says so, and drops the zeros where it does not."""
+    return id_keys(ids, folded=True).str.replace(r"^0+([0-9]+)$", "${1}")
+
+
+def _zeros_count(keys: pl.Series) -> bool:
+    """They do where some ids have them, and yet the ids differ in length."""
+    padded = keys.str.contains(r"^0[0-9]+$").any()
+    return padded and keys.filter(keys != "").str.len_bytes().n_unique() > 1
+
+
 def match_ids(
     ids: Any, wanted: Sequence[Any], what: str = "known", claimed: Collection[str] = (), *, repeats: bool = False
 ) -> Matches:
     """Find the wanted ids in a table's id column. Refuses when not one of them is there.
 
-    An exact match wins. Otherwise letter case is passed over, unless that fits several of the table's ids, or one of
-    the `claimed` keys, which the user has named exactly elsewhere. With `repeats`, the ids are meant to recur.
+    An exact match wins. Otherwise letter case and leading zeros are passed over, unless that fits several of the
+    table's ids, or one of the `claimed` keys, which the user has named exactly elsewhere. With `repeats`, the ids are
+    meant to recur.
     """
-    keys, folded = id_keys(ids), id_keys(ids, folded=True)
-    near, rows = folded.is_in([normalise(value) for value in wanted]) & (folded != ""), Counter[str]()
+    keys = id_keys(ids)
+    loosen = partial(id_keys, folded=True) if _zeros_count(keys) else loose_keys
+    folded, asked_as = loosen(ids), loosen([*wanted])
+    near, rows = folded.is_in(asked_as.implode()) & (folded != ""), Counter[str]()
     spellings = defaultdict[str, set[str]](set)
     for key, plain in zip(keys.filter(near), folded.filter(near), strict=True):
         rows[key] += 1
         spellings[plain].add(key)
-    found = [_match(value, spellings[normalise(value)], what, claimed) for value in wanted]
+    found = [_match(value, spellings[key], what, claimed) for value, key in zip(wanted, asked_as, strict=True)]
     asked = [(key, spell(value)) for key, value in zip(found, wanted, strict=True) if normalise(value)]
     unmatched, names = list(dict.fromkeys(text for key, text in asked if key is None)), dict(reversed(asked))
     counts, notes = Counter(key for key, _ in asked if key is not None), []
     if unmatched:
         total = len(unmatched) + len(counts)
         problem = f"{len(unmatched):,} of the {total:,} {what} ids match no row: {listed(unmatched, 5)}."
-        notes.append(problem + _spoiled(folded, unmatched))
+        notes.append(problem + _spoiled(keys, unmatched))
         if not counts:
             raise FirtadError(
                 f"{notes[0]} Check the id column, whose values look like {listed(keys[:3].to_list())}. "
@@ -106,17 +121,17 @@ def _spoiled(keys: pl.Series, unmatched: list[str]) -> str:
 def read_ids(path: str | Path, column: str, *, encoding: str | None = None) -> pl.DataFrame:
     """From a file with one id a line, or a table with the id column. The ids come first, then its other columns."""
     path = Path(path)
-    if known_format(path) not in ("parquet", "xlsx", "jsonl"):
+    if readable_as(path) not in ("parquet", "xlsx", "jsonl", "json"):
         lines = _lines(path, encoding)
         rows = [re.split(r'"?[,;\t|] ?"?', line.strip('"')) for line in lines[:HEAD_ROWS]]
         has_header = any(len(row) > 1 and has_column(column, row) for row in rows)
         is_table = has_header or (len(rows) > 1 and min(map(len, rows)) > 1 and '"' not in lines[0][:1] + lines[0][-1:])
         if not is_table or (path.suffix.lower() == ".txt" and not has_header):
             return _listed_ids([_unquoted(line) for line in lines], column)
-    frame = read_table(path, encoding=encoding).frame
+    frame = pl.concat(table.frame for table in file_batches(path, encoding, None, whole=True))
     if frame.width == 1 and not has_column(column, frame.columns):
         # Without the column's name on top, the first cell may well be an id.
-        top = frame.columns if known_format(path) == "xlsx" and frame.columns != ["column_1"] else []
+        top = frame.columns if readable_as(path) == "xlsx" and frame.columns != ["column_1"] else []
         return _listed_ids([*top, *map(spell, frame.to_series())], column)
     try:
         name = find_column(column, frame.columns)

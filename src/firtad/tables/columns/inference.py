@@ -3,10 +3,16 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
+import numpy as np
+import polars as pl
+
 from firtad.tables.cells.column import Column
 from firtad.tables.cells.conventions import Written, settle, table_leads
-from firtad.tables.cells.frames import Frame, as_coded
-from firtad.tables.cells.parsing import prefers_second
+from firtad.tables.cells.frames import Frame, as_cells, as_coded
+from firtad.tables.cells.numbers import read_number
+from firtad.tables.cells.parsing import prefers_second, read_cells
+from firtad.tables.cells.text import listed, quoted, short
+from firtad.tables.cells.units import ANY, SCALE, SIGN, denominations
 from firtad.tables.columns.examined import Examined, Given, from_tally, from_values
 from firtad.tables.columns.levels import Tally
 from firtad.tables.columns.roles import examine
@@ -28,7 +34,7 @@ def examine_table(frame: Frame, set_aside: Mapping[str, Column], category: Colle
             written.append((replace(found, readings=replace(found.readings, weights=given.weights)), given))
         else:
             yield found
-    leads = table_leads([item for item, _ in written])
+    leads = table_leads({item.column: item.readings.votes() for item, _ in written})
     yield from (_finish(item, given, leads, whole=frame.stands_for == 1) for item, given in written)
 
 
@@ -41,4 +47,28 @@ def _finish(item: Written, given: Given, leads: dict[bool, int], *, whole: bool)
         if whole:
             strays.add(column, item.cells, values)
         examined.notes.extend(remarks + strays.notes())
+    return _with_units(examined, given) if examined.column.role == "number" else examined
+
+
+def _with_units(examined: Examined, given: Given) -> Examined:
+    """Nothing that stands beside a number is dropped without a word."""
+    column, cells = examined.column, given.cells
+    if isinstance(cells, pl.Series) and not cells.str.contains("[^-+.,0-9eE]").any():
+        return examined
+    tally = Tally(denominations(cells, any_unit=column.unit == ANY), given.weights)
+    if len(tally.counts) > 1:
+        shown = listed(sorted(map(tally.spelling, tally.counts)), 5)
+        examined.notes.append(f"Column {quoted(column.name)} mixes {shown}. Its amounts are not converted.")
+        return replace(examined, denominations=tally.levels())
+    texts = (
+        sorted(cell for cell in as_coded(cells).values if isinstance(cell, str))
+        if column.unit or column.bounded
+        else []
+    )
+    for text in (text for text in texts if np.isnan(read_number(text)).all()):
+        if (value := read_cells(column, as_cells([text])).choose(prefers_second(column))[0]) == value:
+            unit = "" if column.unit in (SCALE, SIGN) else column.unit
+            read = f"{value:,.10g} {short(unit)}".strip()
+            examined.notes.append(f"In column {quoted(column.name)}, {quoted(text)} and the like are read as {read}.")
+            break
     return examined

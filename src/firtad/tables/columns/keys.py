@@ -11,10 +11,11 @@ from firtad.tables.cells.forks import maybe_forked
 from firtad.tables.cells.frames import Cells, as_coded, plain, taken
 from firtad.tables.cells.hashes import Hashes, cell_hashes, text_hashes
 from firtad.tables.cells.letters import tidy
-from firtad.tables.cells.text import NO_VALUE, fold
+from firtad.tables.cells.text import NO_VALUE
 from firtad.tables.columns.clocks import is_even
 from firtad.tables.columns.ids import exact_key, id_keys
 from firtad.tables.columns.levels import MOST_LEVELS
+from firtad.tables.columns.names import named_like_code, named_like_key, named_like_measure
 
 MANY, SEVERAL = 100, 20
 """A key has many values. Several are enough under a key's name, or where the event time has a time of day."""
@@ -23,33 +24,6 @@ LEAST_SHARED, FEWEST_SHARING = 0.005, 10
 SMOOTH = 0.35
 """A measurement's neighbouring values are about equally common. Below this correlation, the numbers have no order."""
 _GLANCE, _FEW_CELLS = 2000, 200
-
-_KEY_WORDS = (
-    "id account acct customer cust client user member card device terminal merchant vendor supplier provider employee "
-    "sender receiver payee payer ip host session email phone num no nr number key"
-)
-_AMOUNT_WORDS = (
-    "amount amt price value val cost total sum paid billed charge fee balance quantity quant qty bytes size betrag "
-    "montant importe usd eur gbp"
-)
-_CODE_WORDS = "code mcc type category status port kind class"
-_MEASURE_WORDS = "age count days day hour hours minute minutes seconds month months year years score distance duration"
-
-
-def words_in(name: str) -> set[str]:
-    return set(re.findall(r"[^\W\d_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200]))))
-
-
-def named_like_amount(name: str) -> bool:
-    return not words_in(name).isdisjoint(_AMOUNT_WORDS.split())
-
-
-def named_like_key(name: str) -> bool:
-    return not words_in(name).isdisjoint(_KEY_WORDS.split())
-
-
-def named_like_code(name: str) -> bool:
-    return not (words_in(name).isdisjoint(_CODE_WORDS.split()) or named_like_key(name))
 
 
 def key_hashes(cells: Cells) -> Hashes:
@@ -118,7 +92,7 @@ class Counted(NamedTuple):
         glance = ordered[:: len(ordered) // 64 + 1]
         if not 0 <= ordered[0] < ordered[-1] - 1 < 2**53 or (glance % 1).any():
             return None
-        if named_like_amount(name) or not words_in(name).isdisjoint(_MEASURE_WORDS.split()):
+        if named_like_measure(name):
             return None
         starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])
         values = ordered[starts].astype(float)

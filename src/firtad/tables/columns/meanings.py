@@ -13,8 +13,9 @@ from firtad.tables.cells.text import quoted
 from firtad.tables.columns.event_time import find_event_time
 from firtad.tables.columns.examined import Examined, Spread
 from firtad.tables.columns.forms import Forms
-from firtad.tables.columns.keys import MANY, SEVERAL, Counted, Repeats, is_free_text, named_like_code, named_like_key
+from firtad.tables.columns.keys import MANY, SEVERAL, Counted, Repeats, is_free_text
 from firtad.tables.columns.levels import MOST_LEVELS, Levels
+from firtad.tables.columns.names import named_like_code, named_like_key
 
 MOST_KEYS, MOST_TEXTS = 6, 4
 """Hundreds of weak features would drown a few labels."""

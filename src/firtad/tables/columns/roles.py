@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -11,16 +10,17 @@ from firtad.tables.cells.column import Column
 from firtad.tables.cells.conventions import Written
 from firtad.tables.cells.dates import ISO, read_date
 from firtad.tables.cells.frames import Cells, as_coded
-from firtad.tables.cells.numbers import read_number
 from firtad.tables.cells.parsing import read_cells, values_of
 from firtad.tables.cells.text import FLAGS, NO_VALUE, normalise
-from firtad.tables.columns.examined import MOSTLY_SINGLE, Examined, Given, from_tally, from_values, unused
+from firtad.tables.cells.units import read_amount
+from firtad.tables.columns.disguises import packed_clock
+from firtad.tables.columns.examined import MOSTLY_SINGLE, Examined, Given, from_tally, from_values, holds, unused
 from firtad.tables.columns.levels import MOST_LEVELS, Tally
+from firtad.tables.columns.measures import are_padded_amounts, ways_to_read
 
 _MANY = 20_000
 _PADDED = re.compile(r"0\d+")
 _HAS_DIGIT = re.compile(r"\d|inf|∞")
-_UNIT = re.compile(r"[-+]?[\d.,' ]*\d ?([^\d.,' ][^\d]{0,11}|[a-z/]+[23])")
 
 
 def examine(given: Given) -> Examined | Written:
@@ -60,8 +60,10 @@ def _from_sample(name: str, texts: pl.Series) -> Examined | Written | None:
 
 def _written(name: str, cells: Cells, counts: Counter[str], declared: bool) -> Written | None:
     words = {key: count for key, count in counts.items() if key not in NO_VALUE}
-    if not _are_codes(words, declared):
-        for column in _candidates(name, words):
+    if not any(map(_HAS_DIGIT.search, words)):
+        return None
+    if not (_are_codes(words, declared) or _has_leading_zeros(name, words)):
+        for column in ways_to_read(name, words, capital_m=holds(cells, "M")):
             if _mostly(column, words):
                 return Written(column, cells, read_cells(column, cells))
     return None
@@ -82,19 +84,17 @@ def _are_flags(keys: list[str]) -> bool:
 
 
 def _are_codes(words: dict[str, int], declared: bool) -> bool:
-    """Whole numbers that the user's dtype calls categories, or that keep their leading zeros."""
-    if declared and len(words) <= MOST_LEVELS and all(key.lstrip("-").isdecimal() for key in words):
-        return True
+    """Whole numbers that the user's dtype calls categories."""
+    return declared and len(words) <= MOST_LEVELS and all(key.lstrip("-").isdecimal() for key in words)
+
+
+def _has_leading_zeros(name: str, words: dict[str, int]) -> bool:
+    """As codes do. Times of day and amounts in a field of fixed width have them too."""
     padded = sum(count for key, count in words.items() if key[0] == "0" and _PADDED.fullmatch(key))
-    return padded > 0 and (padded > max(1, sum(words.values()) / 100) or len(set(map(len, words))) == 1)
-
-
-def _candidates(name: str, words: dict[str, int]) -> Iterator[Column]:
-    yield Column(name, "number")
-    yield Column(name, "date")
-    units = Counter(match[1] for key in words if key[0] in "-+0123456789" and (match := _UNIT.fullmatch(key)))
-    if len(units) == 1 and units.total() > 2:
-        yield Column(name, "number", unit=next(iter(units)))
+    if not padded or (padded <= max(1, sum(words.values()) / 100) and len(set(map(len, words))) > 1):
+        return False
+    digits = np.sort([float(key) for key in words if key.isdecimal()])
+    return not (are_padded_amounts(name, words) or packed_clock(name, digits, padded=True))
 
 
 def _mostly(column: Column, words: dict[str, int]) -> bool:
@@ -103,7 +103,7 @@ def _mostly(column: Column, words: dict[str, int]) -> bool:
     cells = kinds = 0
     for key, count in words.items():
         if _HAS_DIGIT.search(key):
-            first, second = read_date(key) if column.role == "date" else read_number(key, unit=column.unit)
+            first, second = read_date(key) if column.role == "date" else read_amount(column, key)
             if first == first or second == second:
                 continue
         cells, kinds = cells + count, kinds + 1

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -16,42 +17,40 @@ import polars as pl
 from firtad.errors import EmptyTable, FirtadError
 from firtad.tables.cells.text import quoted, unique_names
 from firtad.tables.files import layout
-from firtad.tables.files.dialect import find_dialect
+from firtad.tables.files.dialect import FIELDS, find_dialect
+from firtad.tables.files.formats import readable_as
 from firtad.tables.files.limits import LONGEST_CELL, check_cells, check_padding, check_width, long_cell
-from firtad.tables.files.textfile import TextFile, split_lines
+from firtad.tables.files.records import COMMENTS, EMPTY, RULES, Records, Skipped
+from firtad.tables.files.textfile import TextFile, open_text, split_lines
 
 _SEP_LINE = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t]*(\r\n|\r|\n)', re.IGNORECASE)
 _HEAD_SIZE = 500_000
 _MOST_PADDING = 1_000_000
 """Cells in a batch that its lines do not write."""
+_COMMENT = re.compile(r"#(?![0-9]|[A-Z/0]+[!?]?$)")  # neither order #1001 nor #N/A
 _BLANK = " \t\r\n\x1a"
 
 
-def read_delimited(file: TextFile) -> Iterator[pl.DataFrame]:
-    """The table's rows, in at least one batch. Notes are added to the file's."""
-    parser = _Parser(file)
-    held, kept = None, list[int]()
-    empty = headers = 0
-    for frame in parser.frames():
-        blank, repeated = layout.empty_rows(frame), layout.header_rows(frame, parser.header)
-        if blank.any() or repeated.any():
-            empty, headers = empty + int(blank.sum()), headers + int(repeated.sum())
-            frame = frame.filter(~(blank | repeated))
-        filled = [at for at in parser.unnamed if frame[:, at].null_count() < len(frame)]
-        if held is None:
-            kept = [at for at in range(frame.width) if at in filled or at not in parser.unnamed]
-        for name in (parser.names[at] for at in filled if at not in kept):
-            parser.note(name, f"Left out {name}, which has no name and is empty in the first rows.")
-        frame = frame[:, kept]
-        # A batch is held back until it is sure not to end in the footer.
-        if held is not None and len(frame) > 2 * layout.FOOT_ROWS:
-            yield parser.named(held)
-            held = None
-        held = frame if held is None else pl.concat([held, frame])
-    assert held is not None
-    footer, notes = layout.find_footer(held)
-    file.notes += layout.skipped_notes(empty + parser.blank, headers) + notes
-    yield parser.named(held.head(len(held) - footer))
+def read_delimited(path: Path, encoding: str | None, notes: list[str]) -> Iterator[pl.DataFrame]:
+    """The table's records, in at least one batch."""
+    with open_text(path, encoding, notes) as file:
+        parser, kept = _Parser(file), None
+        unused = [parser]
+
+        def rows(skipped: Skipped) -> Iterator[pl.DataFrame]:
+            if unused:
+                yield from unused.pop().frames(skipped)
+            else:
+                with open_text(path, encoding, []) as again:
+                    yield from _Parser(again).frames(skipped)
+
+        for frame in Records(rows, parser.header).batches(notes):
+            filled = [at for at in parser.unnamed if frame[:, at].count()]
+            if kept is None:
+                kept = [at for at in range(frame.width) if at in filled or at not in parser.unnamed]
+            for name in (parser.names[at] for at in filled if at not in kept):
+                parser.note(name, f"Left out {name}, which has no name and is empty in the first rows.")
+            yield parser.named(frame[:, kept])
 
 
 @contextmanager
@@ -73,11 +72,12 @@ class _Parser:
         self._line = 2 if declared else 1  # the number of the next block's first line
         self.names: list[str] = []
         self._padding = self._characters = 0
-        self.blank = 0  # lines dropped before they were widened to rows
+        self._skipped = Counter[str]()  # lines dropped before they were widened to rows
         head = split_lines(self._first[:_HEAD_SIZE])
         if len(self._first) > _HEAD_SIZE:  # the last line is cut short; very long lines need a wider look
             head = head[:-1] if len(head) > 10 else split_lines(self._first)[:10]
-        self.dialect = find_dialect("".join(head[: layout.HEAD_ROWS]), declared[1] if declared else None)
+        sample, is_log = "".join(head[: layout.HEAD_ROWS]), readable_as(file.path) == "log"
+        self.dialect = find_dialect(sample, declared[1] if declared else None, is_log=is_log)
         with _long_cells():
             self._find_table(head)
 
@@ -94,14 +94,15 @@ class _Parser:
 
     def _find_table(self, head: list[str]) -> None:
         records = list(islice(self._records(head, more=False), layout.HEAD_ROWS))
-        rows = [row for _, row in records]
+        rows = [[cell.strip() for cell in row] if self.dialect.padded else row for _, row in records]
         check_width(max(map(len, rows), default=0), self.file.path)
         if not any(cell.strip() for row in rows for cell in row):
             raise EmptyTable(f"{self.file.path} is empty, or starts with over {layout.HEAD_ROWS} empty lines.")
-        found = layout.find_layout(rows)
+        found = self._declared(head, records) or layout.find_layout(rows)
         self.header = found.header
         self.file.notes += found.notes
-        body = [row for row in rows[found.start :] if any(row)]
+        body = [row for row in rows[found.start :] if any(row) and not layout.is_rule(row)]
+        self._has_comments = sum(bool(_COMMENT.match(row[0])) for row in body) <= len(body) / 2
         usual = max(Counter(map(len, body)).items(), key=lambda item: item[::-1], default=(0, 0))[0]
         given = self.header or [""] * usual
         if not any(any(row[len(given) :]) for row in body):  # a separator ends every line but the header
@@ -112,13 +113,27 @@ class _Parser:
         self._first = self._first[sum(map(len, head[:skipped])) :]
         self._line += skipped
 
-    def frames(self) -> Iterator[pl.DataFrame]:
+    def _declared(self, head: list[str], records: list[tuple[int, list[str]]]) -> layout.Layout | None:
+        """A log's own list of its columns, among the comments that open it."""
+        start = next((at for at, (line, _) in enumerate(records) if head[line].strip()[:1] not in "#"), len(records))
+        for line in (head[line] for line, _ in records[:start]):
+            if fields := FIELDS.match(line):
+                return layout.Layout(line[fields.end() :].split(), start, [])
+        return None
+
+    def frames(self, skipped: Skipped) -> Iterator[pl.DataFrame]:
+        self._skipped = skipped.counts
+        for frame in self._frames():
+            yield frame.select(pl.all().str.strip_chars().replace("", None)) if self.dialect.padded else frame
+
+    def _frames(self) -> Iterator[pl.DataFrame]:
         block, self._first = self._first, ""
         while True:
             self._characters += len(block)
             if not block.lstrip(_BLANK + self.dialect.separator):
                 lines = block.count("\n") + block.count("\r") - block.count("\r\n") + (block[-1:] not in "\r\n")
-                self.blank, self._line = self.blank + lines, self._line + lines
+                self._skipped[EMPTY] += lines
+                self._line += lines
                 yield self._frame([])
             elif (frame := self._well_formed(block)) is not None:
                 yield frame
@@ -171,8 +186,8 @@ class _Parser:
         width, rows, padding = len(self.names), list[list[str]](), 0
         for at, row in records:
             if len(row) != width:
-                if not "".join(row).strip(_BLANK):
-                    self.blank += 1
+                if kind := self._no_row(row, self._line + at):
+                    self._skipped[kind] += 1
                     continue
                 self._check_width(row, self._line + at)
                 padding += max(0, width - len(row))
@@ -183,6 +198,14 @@ class _Parser:
                 check_padding(self._padding, self._characters, self._line + at, self.file.path)
                 return rows, True
         return rows, False
+
+    def _no_row(self, row: list[str], line: int) -> str:
+        """What a line of the wrong width is, if it is no row at all."""
+        if not "".join(row).strip(_BLANK):
+            return EMPTY
+        if FIELDS.match(text := " ".join(row)) and text.split()[1:] != self.header:
+            raise FirtadError(f"Line {line:,} of {self.file.path.name} names other columns. Split the file there.")
+        return COMMENTS if self._has_comments and _COMMENT.match(row[0]) else RULES if layout.is_rule(row) else ""
 
     def _frame(self, rows: list[list[str]]) -> pl.DataFrame:
         columns = zip(*rows, strict=True) if rows else [()] * len(self.names)

@@ -1,4 +1,4 @@
-"""Where the table lies among the rows of a text file or a sheet: its header, its body and what follows it."""
+"""Where the table lies among the rows of a text file or a sheet: its header and its body."""
 
 import re
 from collections import Counter
@@ -6,24 +6,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-import numpy as np
 import polars as pl
 
-from firtad.tables.cells.column import Column
 from firtad.tables.cells.dates import read_date
 from firtad.tables.cells.numbers import read_number
-from firtad.tables.cells.parsing import read_cells
 from firtad.tables.cells.text import NO_VALUE, fold, listed
 
 HEAD_ROWS = 100
 """The header is looked for in this many rows."""
-FOOT_ROWS = 10
 
 _DIGIT = re.compile(r"\d")
-_TOTAL = re.compile(
-    r"(grand |sub ?)?(totals?|totale|totaal|total général|sum|summe|gesamt(summe|ergebnis)?|average|mean"
-    r"|итого|合计|合計)( ?\(.*\)|:.*)?"
-)
+RULE = r"^[-=_+|:*~ \t]*[-=_]{3}[-=_+|:*~ \t]*$"
 
 
 @dataclass(frozen=True)
@@ -35,8 +28,9 @@ class Layout:
 
 def find_layout(rows: Sequence[Sequence[str]]) -> Layout:
     """`rows` are a file's first rows, of which at least one is not empty."""
+    rows = [() if is_rule(row) else row for row in rows]
     grid = [{at: fold(cell) for at, cell in enumerate(row[:200]) if cell.strip()} for row in rows]
-    values = [{at for at, cell in row.items() if _is_value(cell)} for row in grid]
+    values = [{at for at, cell in row.items() if is_value(cell)} for row in grid]
     said = Counter(at for row in grid for at, cell in row.items() if cell not in NO_VALUE)
     valued = {at for at, count in Counter(at for row in values for at in row).items() if 2 * count >= said[at]}
     header, start = _header_and_start(grid, values, valued)
@@ -50,8 +44,16 @@ def find_layout(rows: Sequence[Sequence[str]]) -> Layout:
     return Layout(list(rows[header]), start, notes)
 
 
-def _is_value(cell: str) -> bool:
-    return bool(_DIGIT.search(cell)) and any(x == x for read in (read_number, read_date) for x in read(cell))
+def is_rule(row: Sequence[str]) -> bool:
+    return bool(re.match(RULE, "".join(row)[:1000]))
+
+
+def is_number(cell: str) -> bool:
+    return bool(_DIGIT.search(cell)) and any(x == x for x in read_number(cell))
+
+
+def is_value(cell: str) -> bool:
+    return is_number(cell) or (bool(_DIGIT.search(cell)) and any(x == x for x in read_date(cell)))
 
 
 def _header_and_start(grid: list[dict[int, str]], values: list[set[int]], valued: set[int]) -> tuple[int | None, int]:
@@ -116,11 +118,13 @@ def _is_numbered_header(row: dict[int, str], values: set[int], valued: set[int])
 
 
 def _is_units(row: dict[int, str], valued: set[int]) -> bool:
-    """Short words or dashes over the number columns, and nothing in the others."""
+    """Short words or dashes over the number columns, and nothing in the others. One in the first is a heading."""
     said = {at: cell for at, cell in row.items() if cell not in NO_VALUE}
     if not said:
         return set(row.values()) == {"-"} and len(row) > 1 and row.keys() <= valued
-    return all(at in valued and len(cell) <= 12 and not _is_value(cell) for at, cell in said.items())
+    return list(said) != [0] and all(
+        at in valued and len(cell) <= 12 and not is_value(cell) for at, cell in said.items()
+    )
 
 
 def empty_rows(frame: pl.DataFrame) -> pl.Series:
@@ -142,43 +146,12 @@ def header_rows(frame: pl.DataFrame, header: Sequence[str] | None) -> pl.Series:
     return same
 
 
-def skipped_notes(empty: int, headers: int) -> list[str]:
-    counts = {"empty rows": empty, "repeats of the header": headers}
-    return [f"Skipped {what}: {count:,}." for what, count in counts.items() if count]
-
-
-def find_footer(frame: pl.DataFrame) -> tuple[int, list[str]]:
-    """How many of the last rows are totals or remarks, and a note that quotes them."""
-    count = 0
-    while count < min(FOOT_ROWS, len(frame) - 2) and _is_footer(frame.head(len(frame) - count)):
-        count += 1
-    texts = [" ".join(filter(None, row)) for row in frame.tail(count).rows()]
-    return count, [f"Skipped below the table, as totals or remarks: {listed(texts, 3)}."] if count else []
-
-
-def _is_footer(frame: pl.DataFrame) -> bool:
-    """Whether the last row is no record. When in doubt it is one, since odd rows are what is looked for."""
-    row = {at: fold(cell) for at, cell in enumerate(frame.row(-1)) if cell and fold(cell) not in NO_VALUE}
-    if not row or frame.width < 2:
-        return False
-    body = frame.head(-1)
-    words = {at: cell for at, cell in row.items() if not _is_value(cell)}
-    if not words:
-        return len(row) < frame.width and len(body) >= 5 and all(_is_sum(body[:, at], row[at]) for at in row)
-    at, word = next(iter(words.items()))
-    above = [fold(cell) for cell in body[:, at].head(max(2, len(body) - FOOT_ROWS)).tail(1000).drop_nulls()]
-    if len(words) > 1 or word in above or at != min(row):
-        return False
-    if _TOTAL.fullmatch(word):
-        return True
-    sentence = word.startswith("```") or (" " in word and not any(" " in cell for cell in above))
-    return sentence and list(row) == [0]
-
-
-def _is_sum(cells: pl.Series, total: str) -> bool:
-    readings = read_cells(Column("", "number"), cells)
-    for second, claimed in enumerate(read_number(total)):
-        values = readings.choose(bool(second))
-        if np.count_nonzero(np.nan_to_num(values)) > 2 and np.isclose(np.nansum(values), claimed, 1e-9, 0.006):
-            return bool(claimed)
-    return False
+def ruled_rows(frame: pl.DataFrame) -> pl.Series:
+    """Lines of dashes, as printed reports have them."""
+    ruled = pl.repeat(frame.width > 1, len(frame), eager=True)
+    for column in frame:
+        ruled &= (column.str.head(1).is_in([*"-=_+|:*~ "]) | column.is_null()).fill_null(True)
+        if not ruled.any():
+            return ruled
+    texts = frame.filter(ruled).select(pl.concat_str(pl.all().fill_null(""))).to_series()
+    return ruled.scatter(ruled.arg_true(), texts.str.contains(RULE) & (texts.str.len_bytes() > 2 * frame.width))

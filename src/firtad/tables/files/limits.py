@@ -10,6 +10,8 @@ from firtad.tables.cells.text import quoted
 MOST_COLUMNS = 20_000
 LONGEST_CELL = 1_000_000
 LONGEST_LINE = 16_000_000
+LONGEST_JSON = 128_000_000
+"""Characters in one object, which may hold all the rows."""
 MOST_CELLS = 1_000_000_000
 """For a table that is read whole."""
 SMALL_HELD = 300_000_000

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from firtad.errors import FirtadError
+from firtad.tables.cells.arrow import from_arrow
 from firtad.tables.cells.text import unique_names
 from firtad.tables.files.limits import check_cells
 from firtad.tables.files.parquet_size import can_be_coded, check_shape, open_parquet, repeated_size
@@ -58,5 +59,5 @@ def _frame(batch: pa.RecordBatch, declared: pa.Schema) -> pl.DataFrame:
         for name, cells, kind in zip(batch.column_names, batch.columns, declared.types, strict=True)
         if isinstance(cells, pa.DictionaryArray) and not pa.types.is_dictionary(kind)
     }
-    others = pl.DataFrame(batch.drop_columns(list(shared))).to_dict()
-    return pl.DataFrame([shared[name] if name in shared else others[name] for name in batch.column_names])
+    columns = zip(batch.column_names, batch.columns, strict=True)
+    return pl.DataFrame([shared[name] if name in shared else from_arrow(name, cells) for name, cells in columns])

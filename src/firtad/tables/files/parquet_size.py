@@ -3,6 +3,7 @@
 The sizes that the file states leave out all that its encodings repeat: dictionary values, prefixes and runs.
 """
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -21,7 +22,14 @@ _NESTED_VALUE = 32
 
 def open_parquet(path: Path, metadata: pq.FileMetaData | None = None, coded: list[int] | None = None) -> pq.ParquetFile:
     """The `coded` columns come as a dictionary and positions in it."""
-    return pq.ParquetFile(path, metadata=metadata, read_dictionary=coded, buffer_size=1 << 16, pre_buffer=False)
+    return pq.ParquetFile(
+        path if os.path.isfile(path) else pa.BufferReader(path.read_bytes()),  # noqa: PTH113 - or else in an archive
+        metadata=metadata,
+        read_dictionary=coded,
+        buffer_size=1 << 16,
+        pre_buffer=False,
+        coerce_int96_timestamp_unit="us",  # nanoseconds end in 2262, and 9999 stands for "no end"
+    )
 
 
 def can_be_coded(leaf: pq.ColumnSchema, chunk: pq.ColumnChunkMetaData) -> bool:

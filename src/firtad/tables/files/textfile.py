@@ -1,17 +1,17 @@
-"""A text file, gzipped or not, as blocks of whole lines."""
+"""A text file, packed or not, as blocks of whole lines."""
 
-import gzip
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
 from charset_normalizer import from_bytes
 
 from firtad.errors import FirtadError
 from firtad.tables.cells.text import quoted
-from firtad.tables.files.formats import is_gzip
+from firtad.tables.files.formats import packer_of
 from firtad.tables.files.limits import LONGEST_LINE, check_unpacked
 
 BLOCK = 8_000_000
@@ -33,6 +33,9 @@ class TextFile:
     def block(self) -> str:
         """The next lines, with their line ends as written; "" at the end of the file."""
         return self._stream.read(BLOCK) + self.line()
+
+    def read(self, size: int) -> str:
+        return self._stream.read(size)
 
     def line(self) -> str:
         line = self._stream.readline(LONGEST_LINE)
@@ -86,12 +89,14 @@ def _in_question(sample: bytes) -> bytes:
     return b""
 
 
-def _open(path: Path) -> BinaryIO:
-    return cast(BinaryIO, gzip.open(path) if is_gzip(path) else path.open("rb"))
+@contextmanager
+def _open(path: Path) -> Iterator[BinaryIO]:
+    with path.open("rb") as file:
+        yield import_module(f"compression.{packer}").open(file) if (packer := packer_of(path)) else file
 
 
 def _sample(path: Path) -> bytes:
-    """The first block that is not ASCII, since the only accent may come late. Gzip is measured to its end."""
+    """The first block that is not ASCII, since the only accent may come late. A packed file is measured to its end."""
     sample, size = b"", 0
     with _open(path) as file:
         while block := file.read(1 << 20) + file.readline(1 << 20):
@@ -100,6 +105,6 @@ def _sample(path: Path) -> bytes:
             check_unpacked(size := size + len(block), path)
             if not sample or (sample.isascii() and not block.isascii()):
                 sample = block
-            if not sample.isascii() and not is_gzip(path):
+            if not sample.isascii() and not packer_of(path):
                 break
     return sample

@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from firtad.tables.files.atomic import atomic_path
-from firtad.tables.files.formats import Format, format_of, is_gzip
+from firtad.tables.files.formats import Format, format_of, packer_of
 from firtad.tables.files.formulas import guard, guard_column, unguard
 
 __all__ = ["unguard", "write_table"]
@@ -45,7 +45,7 @@ def write_table(
 
             write_sheet(first.columns, map(_flat, batches), temporary, choices or {}, keep_text)
         else:
-            with gzip.open(temporary, "wb", 6) if is_gzip(Path(path)) else temporary.open("wb") as file:
+            with gzip.open(temporary, "wb", 6) if packer_of(Path(path)) else temporary.open("wb") as file:
                 for text in _texts(batches, kind):
                     file.write(text.encode())
 

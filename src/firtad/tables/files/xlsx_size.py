@@ -5,7 +5,7 @@ A loaded sheet is a full rectangle, however few of its cells are filled, with a 
 
 import re
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -18,7 +18,7 @@ import polars as pl
 from numpy.typing import NDArray
 from xlsxwriter.utility import xl_col_to_name
 
-from firtad.tables.files.limits import check_rectangle, check_repeats, check_workbook
+from firtad.tables.files.limits import check_rectangle, check_repeats
 
 _CELL = 64
 """Bytes that a filled cell or a shared string takes beside its text."""
@@ -29,6 +29,7 @@ _PLAIN_CELL = (
     r'<c r="[A-Z]{1,3}[0-9]{1,7}"( s="[0-9]+")?'
     r'(( t="[a-zA-Z]+")?(/>|></c>)| t="s"><v>[0-9]{1,9}</v></c>|( t="([bden]|str|inlineStr)")?>)'
 )
+_FORMULA = re.compile(rb'<c r="([A-Z]{1,3})[0-9]+"([^<>]*)><f\b[^<>]*>(?:[^<>]*</f>)?(?:<v>([^<>]*)</v>|<v ?/>)?</c>')
 # Only sizes matter here. The loader accepts control characters and stray bytes in text, and expat does not.
 _HARMLESS = bytes(byte if (31 < byte < 127 and byte != ord("&")) or byte in b"\t\n\r" else 95 for byte in range(256))
 
@@ -45,7 +46,6 @@ class WorkbookSize:
     """Made before the workbook is opened, as that loads its shared strings."""
 
     def __init__(self, archive: ZipFile, path: Path) -> None:
-        check_workbook(sum(member.file_size for member in archive.infolist()), path)
         self._archive, self._path = archive, path
         # Folders are ignored, so that the part that the loader takes is always among those looked at.
         self._parts = defaultdict[str, list[ZipInfo]](list)
@@ -59,22 +59,38 @@ class WorkbookSize:
         for link in self._elements(f"{book}.rels", "Relationship"):
             self._targets[link.get("Id", "")] += self._parts[_base(link.get("Target", ""))]
         self._sheets = self._elements(book, "sheet")
-        self.visible = [sheet.get("state", "visible") == "visible" for sheet in self._sheets]
+        self.sheets = len(self._sheets)
+        self._is_stale = any(one.get("fullCalcOnLoad") in ("1", "true") for one in self._elements(book, "calcPr"))
         self._lengths = self._string_lengths()
 
     def check(self, positions: dict[int, str]) -> None:
         """The sheets at these positions, with their names. They are held at once, so their sizes add up."""
         cells = filled = text = 0
         for position, name in positions.items():
-            links = (value for key, value in self._sheets[position].items() if _local(key) == "id")
-            if not (parts := [part for link in links for part in self._targets[link]]):
-                raise BadZipFile(f"sheet {name} is missing")
-            for part in parts:
+            for part in self._parts_of(position):
                 extent = self._plain_extent(part) or self._extent(part)
                 cells, filled, text = cells + extent.height * extent.width, filled + extent.filled, text + extent.text
                 last = xl_col_to_name(max(0, extent.width - 1))
                 check_rectangle(cells, filled, self._path, name, f"column {last} and row {extent.height:,}")
                 check_repeats(_CELL * filled + _COPIES * text, self._path)
+
+    def unsaved_formulas(self, position: int) -> dict[str, int]:
+        """By column. Programs that do not calculate leave a formula's value out, or write 0 for all of them."""
+        blank, zero, others, rest = Counter[str](), Counter[str](), 0, b""
+        for chunk in (chunk for part in self._parts_of(position) for chunk in self._chunks(part)):
+            whole, _, rest = (rest[-(1 << 22) :] + chunk).rpartition(b"</row>")
+            for column, kind, value in _FORMULA.findall(whole) if b"<f" in whole else ():
+                if value == b"0" or not (value or b'"str"' in kind):
+                    (zero if value else blank)[column.decode()] += 1
+                else:
+                    others += 1
+        return blank + zero if self._is_stale and not others else blank
+
+    def _parts_of(self, position: int) -> list[ZipInfo]:
+        links = (value for key, value in self._sheets[position].items() if _local(key) == "id")
+        if not (parts := [part for link in links for part in self._targets[link]]):
+            raise BadZipFile(f"sheet {position} is missing")
+        return parts
 
     def _chunks(self, part: ZipInfo) -> Iterator[bytes]:
         with self._archive.open(part) as file:

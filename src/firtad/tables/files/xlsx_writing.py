@@ -2,8 +2,8 @@
 
 import math
 import tempfile
-from contextlib import ExitStack
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,9 @@
-"""JSON Lines, in batches. A first pass finds every key and its type, so that all batches have the same columns."""
+"""JSON objects as rows, in batches. A first pass finds each key and its type, so all batches have the same columns."""
 
 import json
+import re
 from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +11,19 @@ import polars as pl
 
 from firtad.errors import EmptyTable, FirtadError
 from firtad.tables.cells.text import quoted, unique_names
-from firtad.tables.files.limits import check_cells, check_width
-from firtad.tables.files.textfile import TextFile, open_text, split_lines
+from firtad.tables.files.limits import LONGEST_JSON, check_cells, check_width
+from firtad.tables.files.textfile import BLOCK, TextFile, open_text, split_lines
 
 _BATCH_CELLS = 1_000_000
 _LONGEST_PATH = 1_000
+_BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
 
 
-def read_json_lines(path: Path, encoding: str | None, notes: list[str]) -> Iterator[pl.DataFrame]:
+def read_json(path: Path, encoding: str | None, notes: list[str], *, lines: bool) -> Iterator[pl.DataFrame]:
     kinds: dict[str, set[type]] = {}
+    records = _lines if lines else _documents
     with open_text(path, encoding, []) as file:
-        for record in _records(file):
+        for record in records(file):
             for key, value in record.items():
                 kind = str if type(value) is int and abs(value) > 2**53 else type(value)  # a long id
                 kinds.setdefault(key, set()).add(kind)
@@ -28,7 +32,7 @@ def read_json_lines(path: Path, encoding: str | None, notes: list[str]) -> Itera
         raise EmptyTable(f"{path} is empty.")
     with open_text(path, encoding, notes) as file:
         batch: list[dict[str, Any]] = []
-        for record in _records(file):
+        for record in records(file):
             if len(batch) * len(kinds) >= _BATCH_CELLS:
                 yield _frame(batch, kinds, path)
                 batch = []
@@ -36,7 +40,7 @@ def read_json_lines(path: Path, encoding: str | None, notes: list[str]) -> Itera
         yield _frame(batch, kinds, path)
 
 
-def _records(file: TextFile) -> Iterator[dict[str, Any]]:
+def _lines(file: TextFile) -> Iterator[dict[str, Any]]:
     number = 0
     while block := file.block():
         for line in split_lines(block):
@@ -54,6 +58,48 @@ def _records(file: TextFile) -> Iterator[dict[str, Any]]:
                     f"{quoted(text)}. JSON Lines has one object on each line, with no array, commas or comments "
                     "around them."
                 ) from error
+
+
+def _documents(file: TextFile) -> Iterator[dict[str, Any]]:
+    """Objects in an array or one after another; or, if there is only one, those of the longest array inside it."""
+    try:
+        objects = _objects(file)
+        if len(first := [*islice(objects, 2)]) == 1:
+            arrays = {key: rows for key, rows in _flat(first[0]).items() if isinstance(rows, list)}
+            tables = [key for key, rows in arrays.items() if set(map(type, rows)) == {dict}]
+            if tables:
+                first = arrays[key := max(tables, key=lambda key: len(arrays[key]))]
+                file.notes.append(f"The rows are those under {quoted(key)} in {file.path.name}.")
+        yield from map(_flat, chain(first, objects))
+    except (ValueError, RecursionError) as error:
+        if isinstance(error, FirtadError | UnicodeError):
+            raise
+        raise FirtadError(f"{file.path.name} cannot be read as JSON objects: {error}.") from error
+
+
+def _objects(file: TextFile) -> Iterator[dict[str, Any]]:
+    decoder, text, at, line, depth = json.JSONDecoder(strict=False), "", 0, 1, 0
+    while True:
+        between = _BETWEEN.match(text, at)
+        assert between is not None
+        at, depth = between.end(), depth + between[0].count("[") - between[0].count("]")
+        try:
+            found, end = decoder.raw_decode(text, at)
+        except json.JSONDecodeError as error:  # perhaps only because the rest has not been read yet
+            if len(text) - at < LONGEST_JSON and (more := file.read(max(BLOCK, len(text) - at))):
+                text, at, line = text[at:] + more, 0, line + text.count("\n", 0, at)
+                continue
+            if at == len(text) and not depth:
+                return
+            too_long = f"an object is broken, or longer than the limit of {LONGEST_JSON:,} characters"
+            problem = (
+                too_long if len(text) - at >= LONGEST_JSON else "it is cut short" if at == len(text) else error.msg
+            )
+            raise ValueError(f"{problem}, in line {line + error.lineno - 1:,}") from error
+        if not isinstance(found, dict):
+            raise ValueError(f"{quoted(found)} is no object with a key for each column")
+        at = end
+        yield found
 
 
 def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
