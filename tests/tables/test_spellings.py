@@ -13,8 +13,9 @@ from firtad.tables.cells.dates import read_date, read_timestamps
 from firtad.tables.cells.frames import as_cells
 from firtad.tables.cells.instants import instants
 from firtad.tables.cells.parsing import typed_few, values_of
+from firtad.tables.cells.units import ANY, SCALE, SIGN, read_amount, read_amounts
 from firtad.tables.columns.ids import match_ids
-from firtad.tables.schema import infer_schema
+from firtad.tables.schema import Column, infer_schema
 
 rng = random.Random(0)
 N = 400
@@ -74,6 +75,23 @@ def test_what_stands_beside_a_number_counts_and_is_announced(name, usual, right)
 def test_amounts_in_a_field_of_fixed_width(name):
     cents = [round(100 * amount) for amount in AMOUNTS]
     assert read(name, [f"{count:010}" for count in cents])[1].tolist() == cents
+
+
+@pytest.mark.parametrize("unit", ["", SIGN, SCALE, "s", ANY, "kg"])
+def test_the_short_cut_for_amounts_agrees_with_the_rule(unit):
+    before, after = (
+        ["", "", "$", "-", "(", "EUR ", "<", "CR ", ".", "kr. "],
+        ["", "", ")", " €", "-", " H", "k", "%", ".", "e3", " kg"],
+    )
+    digits = ("".join(rng.choices("0123456789012345.,' ", k=rng.randrange(1, 9))) for _ in range(20_000))
+    texts = [rng.choice(before) + some + rng.choice(after) for some in digits]
+    column, taken = Column("x", "number", unit=unit, bounded=True), 0
+    for start in range(0, len(texts), 500):
+        for text, pair in zip(some := texts[start : start + 500], read_amounts(column, pl.Series(some)).T, strict=True):
+            if not np.isnan(pair).all():
+                taken += 1
+                assert np.array_equal(pair, read_amount(column, text), equal_nan=True), text
+    assert taken > 2000
 
 
 def test_a_house_number_is_no_billion():

@@ -146,7 +146,9 @@ def read_timestamps(texts: pl.Series) -> NDArray[np.float64]:
     """The same for any date with a time. Polars splits off the clock, and each different day is read once."""
     tidy = texts.str.to_lowercase().str.strip_chars("'[]").str.replace(_PACKED, "${1}-${2}-${3} ${4}:${5}:${6}")
     found = tidy.str.extract_groups(_CLOCK).struct.unnest()
-    hour, minute, second = (found[name].cast(pl.Float64).to_numpy() for name in ("hour", "minute", "second"))
+    dotted = pl.when(pl.col("day").str.contains("[0-9]")).then("dotted").str
+    clock = found.select("hour", pl.coalesce("minute", dotted.head(2)), pl.coalesce("second", dotted.tail(2)))
+    hour, minute, second = clock.cast(pl.Float64).to_numpy().T
     am, pm = (found["half"].eq_missing(half).to_numpy() for half in "ap")
     days = as_coded(found["day"].fill_null("") + found["rest"].fill_null(""))
     midnights = np.array([_read_day(fold(day or ""), timed=True) for day in days.values]).T

@@ -21,7 +21,7 @@ _DRESSED = re.compile(
 _GROUPED = r"[1-9]\d{{0,2}}(?:[{0}' ]\d{{3}})+|[1-9]\d?(?:[{0}]\d\d)+[{0}]\d{{3}}"
 _POINT = re.compile(rf"(\d*|{_GROUPED.format(',')})(?:\.(\d*))?")
 _COMMA = re.compile(rf"(\d*|{_GROUPED.format('.')})(?:,(\d*))?")
-_DOUBTFUL = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
+DOUBTFUL = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 _NO_GROUPS = str.maketrans("", "", ".,' ")
 _PLAIN_MINUS = str.maketrans("\u2212\u2013\u2014\u2010", "----")
 _INFINITE = {sign + word: float(sign + "inf") for sign in ("", "+", "-") for word in ("inf", "infinity", "∞")}
@@ -59,7 +59,7 @@ def read_plain_numbers(texts: pl.Series) -> NDArray[np.float64]:
         values=pointed.cast(pl.Float64, strict=False),
         has_comma=text.str.contains(",", literal=True).fill_null(False),
         marked=pointed.str.contains(".", literal=True).fill_null(False),
-        grouped=pointed.str.contains(_DOUBTFUL).fill_null(False),
+        grouped=pointed.str.contains(DOUBTFUL).fill_null(False),
     )
     values, has_comma, marked, grouped = (column.to_numpy() for column in found)
     other = np.where(marked, nan, values)
@@ -67,7 +67,16 @@ def read_plain_numbers(texts: pl.Series) -> NDArray[np.float64]:
     return np.array([np.where(has_comma, other, values), np.where(has_comma, values, other)])
 
 
+def read_digits(texts: pl.Series) -> NDArray[np.float64]:
+    """The same for digits in groups."""
+    bare = (texts.str.replace_all("[,' ]", ""), texts.str.replace_all("[.' ]", "").str.replace(",", ".", literal=True))
+    fits = (texts.str.contains(f"^(?:{pattern.pattern})$").fill_null(False).to_numpy() for pattern in (_POINT, _COMMA))
+    return np.array(
+        [np.where(fit, text.cast(pl.Float64, strict=False), nan) for text, fit in zip(bare, fits, strict=True)]
+    )
+
+
 def only_doubtful_points(texts: pl.Series) -> bool:
     """Whether there are points, and each might separate thousands, as in 1.234."""
     marked = texts.filter(texts.str.contains(".", literal=True))
-    return len(marked) > 0 and marked.str.contains(_DOUBTFUL).all()
+    return len(marked) > 0 and marked.str.contains(DOUBTFUL).all()

@@ -5,8 +5,9 @@ The other cells of a batch never change a value: they can only show that the col
 and then the batch is refused.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import inf, nan
 from typing import Any
 
@@ -20,7 +21,9 @@ from firtad.tables.cells.dates import number_as_date, read_date, read_iso_dates,
 from firtad.tables.cells.frames import Cells, Coded, Weights, as_cells, as_coded, is_typed_number, plain, taken
 from firtad.tables.cells.numbers import read_number, read_plain_numbers
 from firtad.tables.cells.text import NO_VALUE, normalise, quoted, spell
-from firtad.tables.cells.units import read_amount
+from firtad.tables.cells.units import read_amount, read_amounts
+
+_Reader = Callable[[pl.Series], NDArray[np.float64]]
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,11 @@ def read_cells(column: Column, cells: Cells) -> Readings:
     if isinstance(cells, Coded):
         pairs = np.array([read_cell(column, value) for value in cells.values]).T
         return Readings(pairs[0][cells.index], pairs[1][cells.index])
+    return _read_texts(column, cells)
+
+
+def _read_texts(column: Column, cells: pl.Series) -> Readings:
+    """Each way takes the cells that the quicker ones before it have left."""
 
     def dates_in_digits(texts: pl.Series) -> NDArray[np.float64]:
         return np.tile(number_as_date(texts.cast(pl.Float64, strict=False).to_numpy(), column.unit), (2, 1))
@@ -95,9 +103,9 @@ def read_cells(column: Column, cells: Cells) -> Readings:
         slow = read_cells(column, as_coded(texts))
         return np.array([slow.first, slow.second])
 
-    first, *others = (
-        [read_iso_dates, dates_in_digits, read_timestamps] if column.role == "date" else [read_plain_numbers]
-    )
+    for_dates: list[_Reader] = [read_iso_dates, dates_in_digits, read_timestamps]
+    for_numbers: list[_Reader] = [read_plain_numbers, partial(read_amounts, column)]
+    first, *others = for_dates if column.role == "date" else for_numbers
     pairs, filled = first(cells), cells.is_not_null().to_numpy()
     for read in (*others, one_by_one):
         if len(rest := np.flatnonzero(np.isnan(pairs).all(axis=0) & filled)):

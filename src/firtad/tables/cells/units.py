@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from firtad.tables.cells.column import Column
 from firtad.tables.cells.dates import DAY
 from firtad.tables.cells.frames import Cells, Coded, as_coded
-from firtad.tables.cells.numbers import MONEY, read_number
+from firtad.tables.cells.numbers import MONEY, read_digits, read_number
 from firtad.tables.cells.text import fold
 
 SECONDS, BYTES, SCALE, SIGN, ANY = "s", "bytes", "(scale)", "(sign)", "(any)"
@@ -58,7 +59,8 @@ _BEFORE = re.compile(r"([^\W\d]{1,6}) ([-+(]?[\d.,' ]*\d[.,]\d\d[-)]?)")  # with
 _CLOCK = re.compile(r"(?:(\d+)(?: ?d(?:ays?)?,? |[-.](?=\d+:\d\d:)))?(?:(\d+):(?=\d\d:))?(\d+):([0-5]\d(?:[.,]\d+)?)")
 _PART = re.compile(r"(\d+(?:\.\d+)?) ?([^\W\d]+),? ?")
 _ISO = re.compile(r"p(\d+[dw])?(?:t(.+))?")
-_LONGEST = 60
+_DIGITS = r"[0-9](?:[0-9.,' ]*[0-9])?"
+_LONGEST, _MOST_FORMS = 60, 500
 
 
 def read_amount(column: Column, text: str) -> tuple[float, float]:
@@ -74,6 +76,21 @@ def read_amount(column: Column, text: str) -> tuple[float, float]:
         return (read_duration(text) if column.unit == SECONDS else nan,) * 2
     point, comma = read_number(number, column.percent)
     return float(f"{point * size:.15g}"), float(f"{comma * size:.15g}")
+
+
+def read_amounts(column: Column, texts: pl.Series) -> NDArray[np.float64]:
+    """The same, [2, rows], where what surrounds the digits gives at most their sign; NaN twice for any other text.
+
+    A column has few ways of surrounding them, and each is read once.
+    """
+    forms = as_coded(texts.str.replace(_DIGITS, "15"))
+    signs = np.full(len(forms.values), nan)
+    for at, form in enumerate(forms.values[:-1][:_MOST_FORMS]):
+        if re.fullmatch(r"(\D*[^\d.,])?15([^\d.,]\D*)?", form):
+            signs[at] = read_amount(column, form)[0] / 15
+    return np.asarray(
+        read_digits(texts.str.extract(_DIGITS, 0)) * np.where(np.abs(signs) == 1, signs, nan)[forms.index]
+    )
 
 
 def split_unit(text: str) -> tuple[str, str]:

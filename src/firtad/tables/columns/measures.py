@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from math import isnan
 
 import numpy as np
 
@@ -23,7 +24,7 @@ from firtad.tables.cells.units import (
 )
 from firtad.tables.columns.names import named_like_amount, named_like_duration, named_like_key, named_like_moment
 
-MOST_UNITS = 20
+MOST_UNITS, _GLANCE = 20, 200
 _CENTS = re.compile(r"[.,]\d\d\D*$")
 _DIGIT = re.compile(r"\d")
 _TWO_PARTS = re.compile(r"\d:\d|\d ?[a-z]+,? ?\d|^pt?\d")
@@ -31,6 +32,9 @@ _TWO_PARTS = re.compile(r"\d:\d|\d ?[a-z]+,? ?\d|^pt?\d")
 
 def ways_to_read(name: str, words: dict[str, int], *, capital_m: bool) -> Iterator[Column]:
     """The likeliest first. `capital_m` tells whether a cell is written with one: 5 M is a million, and 5 m a length."""
+    if len(words) > _GLANCE and not any(map(_has_a_number, sorted(words)[:: len(words) // _GLANCE])):
+        yield Column(name, "date")
+        return
     limits = sum(word[0] in BOUNDS for word in words)
     bounded = 0 < limits < len(words) / 2  # but <5 and >5 alone are two answers
     found = _Units({word.lstrip(BOUNDS + " ") if bounded else word: count for word, count in words.items()})
@@ -46,6 +50,11 @@ def ways_to_read(name: str, words: dict[str, int], *, capital_m: bool) -> Iterat
         yield Column(name, "number", unit=next(iter(found.units)), bounded=bounded)
 
 
+def _has_a_number(word: str) -> bool:
+    number = split_unit(word.lstrip(BOUNDS + " "))[0]
+    return not np.isnan([*read_number(word), *read_number(number), read_duration(word)]).all()
+
+
 class _Units:
     def __init__(self, words: dict[str, int]) -> None:
         self.units, self.numbers, self._marked, self._bare = Counter[str](), list[str](), list[str](), list[str]()
@@ -53,7 +62,7 @@ class _Units:
             number, unit = split_unit(word) if _DIGIT.search(word) and not word.isdecimal() else (word, "")
             if not unit:
                 self._bare.append(word)
-            elif np.isnan(read_number(word)).all():
+            elif all(map(isnan, read_number(word))):
                 self.units[unit] += count
                 self.numbers.append(number)
                 self._marked.append(word)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from firtad.tables.cells.text import NO_VALUE, fold
 from firtad.tables.files.layout import is_number, is_value
 
-_HEAD_ROWS, _TRIED, _MOST_COLUMNS = 1000, 30, 100
+_HEAD_ROWS, _TRIED, _MOST_COLUMNS = 1000, 20, 100
 
 Mask = NDArray[np.bool_]
 
@@ -32,8 +32,9 @@ class Shape:
         for column in model:
             cells = [*map(fold, column.drop_nulls().gather_every(column.count() // _TRIED + 1))]
             if cells := [cell for cell in cells if cell not in NO_VALUE]:
-                values += [column.name] * (sum(map(is_value, cells)) > 0.8 * len(cells))
-                numbers += [column.name] * (sum(map(is_number, cells)) > 0.8 * len(cells))
+                others = [cell for cell in cells if not is_number(cell)]
+                numbers += [column.name] * (len(others) < 0.2 * len(cells))
+                values += [column.name] * (sum(not is_value(cell) for cell in others) < 0.2 * len(cells))
         return cls([column.name for column in model if column.count() > 0.9 * len(model)], values, numbers, model)
 
     @property

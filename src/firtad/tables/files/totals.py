@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -34,7 +35,11 @@ class Totals:
         # records before each place where a group may begin.
         self._records, self._everything = np.zeros((2, 2, len(self._names)))
         self._starts = self._records[None].copy()
-        self._commas = [_has_decimal_comma(shape.model[name]) for name in self._names]
+
+    @cached_property
+    def _commas(self) -> list[bool]:
+        """Which columns have a decimal comma."""
+        return [read_cells(Column("", "number"), self._shape.model[name]).lead() < 0 for name in self._names]
 
     @property
     def has_groups(self) -> bool:
@@ -66,11 +71,11 @@ class Totals:
         that cell is none that records have."""
         leading = frame[self._shape.usual[0]].str.contains(_SAYS).fill_null(False).to_numpy()
         worded, labelled, rows = leading & self._looks, np.zeros(len(frame), bool), np.flatnonzero(odd)
-        for own in self._shape.model if len(rows) else ():
-            cells = frame[own.name][rows]
-            says = cells.str.contains(_SAYS).fill_null(False).to_numpy()
-            worded[rows] |= says
-            labelled[rows] |= says & ~cells.is_in(own.implode()).fill_null(False).to_numpy()
+        some = frame[rows, self._shape.model.columns]
+        for says in filter(pl.Series.any, some.select(pl.all().str.contains(_SAYS).fill_null(False))):
+            is_usual = some[says.name].is_in(self._shape.model[says.name].implode()).fill_null(False)
+            worded[rows] |= says.to_numpy()
+            labelled[rows] |= (says & ~is_usual).to_numpy()
         return worded, labelled
 
     def _catch_up(self) -> None:
@@ -135,7 +140,3 @@ def _added(row: Floats, above: Floats, runs: Floats, *, labelled: bool) -> tuple
     precise = (equal & (counts > 1) & (np.abs(row) * np.where(row % 1, 100, 1) >= 10_000)).any(1)
     explained = (equal | (row == above) | (np.nan_to_num(row) == 0)).all(1)
     return (counts * equal).max(1) * (explained | labelled | precise), bool(precise.any())
-
-
-def _has_decimal_comma(cells: pl.Series) -> bool:
-    return read_cells(Column("", "number"), cells).lead() < 0

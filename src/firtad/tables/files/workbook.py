@@ -18,6 +18,7 @@ import polars as pl
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from firtad.errors import FirtadError
+from firtad.tables.cells.numbers import DOUBTFUL
 from firtad.tables.cells.text import listed, quoted
 from firtad.tables.files import limits
 from firtad.tables.files.sheets import Grid, candidates, choose_sheet, sheet_table
@@ -110,25 +111,29 @@ def _grid(loaded: tuple[CalamineSheet, list[Any]], path: Path) -> Grid:
         return Grid(pl.DataFrame(), {})
     limits.check_width(sheet.width, path)
     for rows in batched(sheet.iter_rows(empty_as_none=True), _BATCH_CELLS // sheet.width + 1, strict=False):
-        columns = [*zip(*rows, strict=True)]
-        parts.append(pl.DataFrame([_texts(cells).alias(str(at)) for at, cells in enumerate(columns)]))
-        for at, cells in enumerate(columns):
-            as_text[at].update(cell for cell in cells if type(cell) is str and cell[-4:-3] == ".")
+        parts.append(pl.DataFrame({str(at): _texts(cells) for at, cells in enumerate(zip(*rows, strict=True))}))
+        for at, texts in enumerate(parts[-1]):
+            cells = (rows[row][at] for row in texts.str.contains(DOUBTFUL).arg_true())
+            as_text[at].update(cell for cell in cells if isinstance(cell, str))
     return Grid(_filled_down(pl.concat(parts), merges, sheet.start[1]), as_text)
 
 
 def _texts(cells: Sequence[Any]) -> pl.Series:
+    kinds = set(map(type, cells)) - {type(None)}
+    if kinds <= {str}:
+        return pl.Series(cells, dtype=pl.String).replace("", None)
     numbers = pl.Series([cell if type(cell) is float else None for cell in cells], dtype=pl.Float64)
-    others = pl.Series(
-        [None if cell is None or type(cell) is float else _text(cell) for cell in cells], dtype=pl.String
-    )
-    return numbers.cast(pl.String).str.strip_suffix(".0").fill_null(others).replace("", None)
+    texts = numbers.cast(pl.String).str.strip_suffix(".0")
+    if kinds == {float}:
+        return texts
+    others = [None if cell is None or type(cell) is float else _text(cell) for cell in cells]
+    return texts.fill_null(pl.Series(others, dtype=pl.String)).replace("", None)
 
 
 def _text(cell: Any) -> str:
     """Times are rounded, as Excel's fraction of a day can put 15:00 at 14:59:59.999."""
     if isinstance(cell, datetime) and cell.year < 9999:
-        return str((cell + _HALF_SECOND).replace(microsecond=0))
+        return (cell + _HALF_SECOND).isoformat(" ", "seconds")
     if isinstance(cell, time):
         return _text(datetime.combine(datetime.min, cell))[11:]
     if isinstance(cell, timedelta):
