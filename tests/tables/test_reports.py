@@ -41,6 +41,9 @@ REPORTS = {
     "a total in other words": ([*ROWS, total(ROWS, "Yhteensä")], "totals: 1"),
     "a total without a label": ([*ROWS, total(ROWS)], "totals: 1"),
     "a total that fills its row": ([*ROWS, total(ROWS, "Total", "all", "all")], "totals: 1"),
+    "a full row in other words": ([*ROWS, total(ROWS, "Kaikki", "--", "--")], "totals: 1"),
+    "a balance below the total": ([*ROWS, total(ROWS), ["", "", "Closing balance", "", "9.10"]], "remarks: 1"),
+    "sums and counts": (grouped(after=lambda g: [total(g, "Subtotal", "Sum"), ["", "Count", "", "", "20"]]), ": 24"),
     "a total on top": ([total(ROWS, "Total"), *ROWS], "totals: 1"),
     "a total and an average": ([*ROWS, total(ROWS, "Sum"), ["Average", "", "", "5", "450.10"]], "totals: 2"),
     "subtotals": (grouped(after=lambda g: [total(g, "", "", f"{g[0][2]} Total")]), "totals: 12"),
@@ -88,6 +91,17 @@ def test_lines_that_continue_a_record_are_joined_to_it(read):
     table = read([HEADER, *(line for n, row in enumerate(ROWS) for line in (row, *[["", "", "and on"]] * (n % 3)))])
     assert table.frame["vendor"].to_list() == [row[2] + " and on" * (n % 3) for n, row in enumerate(ROWS)]
     assert "Joined to the row above, as lines that continue it: 240" in table.notes[-1]
+
+
+@pytest.mark.parametrize("read", ["csv", "xlsx"], indirect=True)
+def test_totals_that_head_their_groups(read):
+    table = read([HEADER, *grouped(before=lambda group: [total(group, "", "", group[0][2])])])
+    assert table.frame.equals(read([HEADER, *ROWS]).frame)
+
+
+def test_rows_of_words_alone_that_might_be_records_are_announced(read):
+    table = read([HEADER[2:], *(line for row in ROWS for line in (row[2:], ["Shop 3"]))])
+    assert (len(table.frame), "no number or date" in table.notes[0]) == (480, True)
 
 
 @pytest.mark.parametrize(
@@ -144,6 +158,8 @@ LOGS = {
         for rows in (ROWS[:150], ROWS[150:])
     ),
     "w3c": f"#Version: 1.0\n#Fields: {' '.join(HEADER)}\n" + "".join('{} {} "{}" {} {}\n'.format(*row) for row in ROWS),
+    "pairs": "".join('date={} ref={} vendor="{}" qty={} amount={}\n'.format(*row) for row in ROWS),
+    "wide comments": "# by a, b, c, d, e, f\n" + "".join(",".join(row) + "\n" for row in (HEADER, *ROWS)) + "# a, b\n",
     "spaces": "".join('{} {} "{}" {} {}\n'.format(*row) for row in (HEADER, *ROWS)),
 }
 
@@ -153,6 +169,12 @@ def test_printed_tables_and_logs(tmp_path, kind):
     (path := tmp_path / ("t.log" if kind in LOGS else "t.txt")).write_text((PRINTED | LOGS)[kind])
     frame = read_table(path).frame
     assert (frame.columns, frame.rows()) == (HEADER, [*map(tuple, ROWS)])
+
+
+def test_a_log_of_sentences_is_refused(tmp_path):
+    (tmp_path / "t.log").write_text("".join(f"Mar 5 03:15:00 host failed{' again' * (n % 3)}\n" for n in range(30)))
+    with pytest.raises(FirtadError, match="A log needs the same fields"):
+        read_table(tmp_path / "t.log")
 
 
 def test_a_log_that_changes_its_columns_is_refused(tmp_path):

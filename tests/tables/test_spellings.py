@@ -59,6 +59,10 @@ MEASURES = {
     "days": ("x", [f"{n} days 03:00:00" for n in range(300)], {"1 day, 0:00:01": 86_401, "2.00:00:02": 172_802}),
     "minutes and seconds": ("x", [f"{n % 60}:{n % 59:02}" for n in range(300)], {"40:00": 2400, "1:00:01": 3601}),
     "durations in words": ("x", [f"{n}h {n % 60}m" for n in range(300)], {"1h 30m": 5400, "45s": 45, "PT1M5S": 65}),
+    "rates": ("x", [f"{n} kbit/s" for n in range(300)], {"1.5 Mbit/s": 1.5e6}),
+    "days before a plus": ("x", [f"{n}+03:00:00" for n in range(300)], {"1+00:00:01": 86_401}),
+    "flagged results": ("x", CENTS, {f"{n}.5{('*', ' J')[n % 2]}": n + 0.5 for n in range(99)}),
+    "at least": ("x", ["500+", "50+", "10+"] * 99, {"100+": 100}),
     "boxes and pieces": ("x", [f"{n} {('pcs', 'boxes')[n % 2]}" for n in range(300)], {"3 boxes": 3}),
 }
 
@@ -111,6 +115,7 @@ NO_MEASURES = {
     "vendor ids": ("vendor_id", VENDORS),
     "ids with 'date' in their name": ("candidate_id", VENDORS),
     "vendors": ("Vendor", VENDORS),
+    "long numbers that repeat": ("Lieferant", VENDORS),
 }
 
 
@@ -119,7 +124,7 @@ def test_codes_stay_codes(name, cells):
     assert read(name, cells)[0].role == "category"
 
 
-@pytest.mark.parametrize("cells", [VENDORS, [500 * rng.randrange(2, 400) for _ in range(N)], [*map(int, LARGE)]])
+@pytest.mark.parametrize("cells", [[500 * rng.randrange(2, 400) for _ in range(N)], [*map(int, LARGE)]])
 def test_numbers_that_are_no_times(cells):
     assert read("x", cells)[0].role == "number"
 
@@ -157,10 +162,19 @@ def test_the_short_cut_for_timestamps_agrees_with_the_rule():
         ([int(f"{moment:%Y%m%d%H%M%S}") for moment in MOMENTS], 1),
         ([int(f"{moment:%Y%m%d%H%M}") for moment in MOMENTS], 60),
         ([(int(second) + 11_644_473_600) * 10**7 + 5_000_000 for second in SECONDS], 1),
+        ([f"/Date({second:.0f}000)/" for second in SECONDS], 1),
     ],
 )
 def test_timestamps_stored_as_numbers(cells, step):
     np.testing.assert_array_equal(read("logon_time", cells)[1], SECONDS // step * step)
+
+
+@pytest.mark.parametrize(
+    ("form", "kind", "none"), [("%Y%m%d", str, "0" * 8), ("%Y%m%d", int, 0), ("%F", str, "0000-00-00")]
+)
+def test_zeros_stand_for_no_date(form, kind, none):
+    values = read("BUDAT", [*(kind(moment.strftime(form)) for moment in MOMENTS), *[none] * 200])[1]
+    np.testing.assert_array_equal(values, [*SECONDS // 86_400 * 86_400, *[np.nan] * 200])
 
 
 @pytest.mark.parametrize("form", ["%b %d %H:%M:%S", "%m/%d-%H:%M:%S.123456"])

@@ -96,7 +96,7 @@ class Files:
             extra = [name for name in first.columns if name not in places.values()]
             if not (absent or extra):
                 continue
-            if 2 * len(places) > usual.width and kind_of(part.path, self._encoding).startswith("json"):
+            if 2 * len(places) > usual.width and kind_of(part.path, self._encoding) in ("json", "jsonl", "pairs"):
                 names += [name for name in extra if not has_column(name, names)]
                 continue
             faults = [f"lacks {listed(absent)}"] * bool(absent) + [f"has {listed(extra)} besides"] * bool(extra)

@@ -1,8 +1,10 @@
 """Time and memory: beside the rivals on the paper's data, as tables grow, and through the command."""
 
+import sqlite3
 import statistics
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -35,7 +37,7 @@ def _jobs(options: Options) -> Iterator[Job]:
         yield Job({"part": "shapes", "case": f"{rows:,} x {columns:,}"}, partial(_on_shape, rows, columns, quick))
     yield Job({"part": "commands", "case": "example"}, partial(_example))
     yield Job({"part": "commands", "case": "census"}, partial(_scan, source), source.files)
-    for extension in () if quick else ("csv", "parquet"):
+    for extension in () if quick else ("csv", "parquet", "sqlite"):
         yield Job({"part": "commands", "case": f"{STREAMED:,} x 12, {extension}"}, partial(_stream, extension))
 
 
@@ -109,11 +111,23 @@ def _stream(extension: str) -> Sequence[Row]:
             yield table.cast({pl.Categorical: pl.String}).with_columns(known=_first(truth, 5))
 
     with tempfile.TemporaryDirectory() as folder:
-        write_table(batches(), Path(folder, f"t.{extension}"))
+        table, out = f"t.{extension}", f"all.{extension}"
+        if extension == "sqlite":
+            _store(batches(), Path(folder, table))
+            table, out = f"sqlite:///{table} --table t", "all.csv"
+        else:
+            write_table(batches(), Path(folder, table))
         return [
-            timed_command("scan", folder, f"scan t.{extension} --label known --out top.csv --model m.firtad"),
-            timed_command("score", folder, f"score m.firtad t.{extension} --out all.{extension}"),
+            timed_command("scan", folder, f"scan {table} --label known --out top.csv --model m.firtad"),
+            timed_command("score", folder, f"score m.firtad {table} --out {out}"),
         ]
+
+
+def _store(batches: Iterator[pl.DataFrame], path: Path) -> None:
+    with closing(sqlite3.connect(path)) as connection, connection:
+        for batch in batches:
+            connection.execute(f"CREATE TABLE IF NOT EXISTS t ({', '.join(batch.columns)})")
+            connection.executemany(f"INSERT INTO t VALUES ({', '.join('?' * batch.width)})", batch.iter_rows())
 
 
 def _report(rows: pl.DataFrame, out: Path) -> str:

@@ -70,6 +70,7 @@ _CLOCK = (
     r" ?(?:(?P<half>[ap])\.?m\.?)? ?(?:z|utc|uhr|[a-z]{1,3}t)? ?(?:[-+][0-9]{1,2}(?::?[0-9]{1,2})?)?"
     r"(?: utc| [a-z]{1,3}t| [a-z]+/[a-z_/]+| ?[(\[].*)?(?P<rest>,? [^:]*[0-9])?$"
 )
+_WRAPPED = re.compile(r"/date\((-?[0-9]{1,15})(?:[-+][0-9]{4})?\)/")  # OData's milliseconds
 _RUN_TOGETHER = re.compile(r"^((?:19|20)\d\d):?(\d\d):?(\d\d)$")
 _EPOCHS = [(1e8 * unit, 1e10 * unit, unit, 0) for unit in (1, 1e3, 1e6, 1e9)]
 _EPOCHS += [(1.25e17, 1.39e17, 1e7, 11_644_473_600), (6.29e17, 6.44e17, 1e7, 62_135_596_800)]  # Windows and .NET
@@ -80,6 +81,8 @@ ISO = r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[
 def read_date(text: str) -> tuple[float, float]:
     """The moment read day first and month first; NaN for a reading that is not possible."""
     text = fold(text).strip("'[]") if len(text) < 80 else ""
+    if counted := _WRAPPED.fullmatch(text):
+        return (float(int(counted[1]) // 1000),) * 2
     clock = re.match(_CLOCK, re.sub(_PACKED, r"\1-\2-\3 \4:\5:\6", text))
     if not clock or (clock["dotted"] and not re.search(r"\d", clock["day"] or "")):
         return _read_day(text, timed=False)

@@ -38,7 +38,9 @@ FAMILIES = {
         {"b byte bytes": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12}
         | {"ki kib": 2**10, "mi mib": 2**20, "gi gib": 2**30, "ti tib": 2**40}
     ),
-    "bps": _family({"bps": 1, "kbps": 1e3, "mbps": 1e6, "gbps": 1e9}),
+    "bps": _family({"bps bit/s": 1, "kbps kbit/s": 1e3, "mbps mbit/s": 1e6, "gbps gbit/s": 1e9}),
+    "b/s": _family({"b/s": 1, "kb/s": 1e3, "mb/s": 1e6, "gb/s": 1e9}),
+    "wh": _family({"wh": 1, "kwh": 1e3, "mwh": 1e6, "gwh": 1e9}),
     "m": _family(
         {"\u03bcm": 1e-6, "mm": 1e-3, "cm": 0.01, "m": 1, "km": 1e3, "in": 0.0254, "ft": 0.3048, "mi": 1609.344}
     ),
@@ -56,7 +58,7 @@ FAMILIES = {
 CURRENCY = re.compile(rf"(?:(?<![a-z]){MONEY}(?![a-z])|[$£€])")
 _AFTER = re.compile(r"([-+( ]*[\d.,' ]*\d\)?) ?([^-\d.,' ()][^\d]{0,11}?|[a-z/]+[23])\.? ?([-)]?)")
 _BEFORE = re.compile(r"([^\W\d]{1,6}) ([-+(]?[\d.,' ]*\d[.,]\d\d[-)]?)")  # with cents, or "LH 400" would be a number
-_CLOCK = re.compile(r"(?:(\d+)(?: ?d(?:ays?)?,? |[-.](?=\d+:\d\d:)))?(?:(\d+):(?=\d\d:))?(\d+):([0-5]\d(?:[.,]\d+)?)")
+_CLOCK = re.compile(r"(?:(\d+)(?: ?d(?:ays?)?,? |[-.+](?=\d+:\d\d:)))?(?:(\d+):(?=\d\d:))?(\d+):([0-5]\d(?:[.,]\d+)?)")
 _PART = re.compile(r"(\d+(?:\.\d+)?) ?([^\W\d]+),? ?")
 _ISO = re.compile(r"p(\d+[dw])?(?:t(.+))?")
 _DIGITS = r"[0-9](?:[0-9.,' ]*[0-9])?"

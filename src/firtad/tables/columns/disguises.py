@@ -47,8 +47,10 @@ def is_reference(name: str, ordered: NDArray[Any], digits: bool) -> bool:
         return True
     if _NUMBERING_NAME.search(name) and _distinct(ordered) > MOST_LEVELS:
         return True
-    if low >= 1e8 and high < 10 * low and named_like_key(name) and not named_like_measure(name):
-        return True
+    if low >= 1e8 and high < 10 * low and not named_like_measure(name):  # long, and all of one length
+        repeated = _distinct(ordered) < len(ordered) / 5 and (ordered % 10 != 0).mean() > 0.5
+        if named_like_key(name) or (repeated and digits):
+            return True
     return bool(_ID_NAME.search(name) or _POSTAL_NAME.search(name))
 
 

@@ -111,9 +111,14 @@ def _spread(values: NDArray[Any], weights: Weights) -> Spread:
 def _disguised(name: str, spread: Spread, whole: bool, given: Given) -> Examined | None:
     ordered, cells = spread.ordered, given.cells
     unit = disguises.packed_clock(name, ordered) if whole else ""
-    if unit or disguises.are_dates(name, ordered, whole):
-        seconds = np.sort(number_as_date(ordered.astype(float), unit))
-        return Examined(Column(name, "date", unit=unit), replace(spread, ordered=seconds[~np.isnan(seconds)]))
+    filled = (
+        ordered[ordered.searchsorted(0, "right") :] if ordered[0] == 0 and ordered[-1] > 1e7 else ordered
+    )  # 0 is no day
+    if unit or disguises.are_dates(name, filled, whole):
+        seconds = np.sort(number_as_date((ordered if unit else filled).astype(float), unit))
+        seconds = seconds[~np.isnan(seconds)]
+        missing = spread.missing + (1 - spread.missing) * (1 - len(seconds) / len(ordered))
+        return Examined(Column(name, "date", unit=unit), Spread(seconds, missing))
     if disguises.is_running_clock(name, ordered):
         return unused(name, "a running timestamp", numbering=True)
     if whole and disguises.is_counter(name, ordered, given.stands_for):

@@ -53,7 +53,7 @@ def _finish(item: Written, given: Given, leads: dict[bool, int], *, whole: bool)
 def _with_units(examined: Examined, given: Given) -> Examined:
     """Nothing that stands beside a number is dropped without a word."""
     column, cells = examined.column, given.cells
-    if isinstance(cells, pl.Series) and not cells.str.contains("[^-+.,0-9eE]").any():
+    if isinstance(cells, pl.Series) and not column.unit and not cells.str.contains("[^-+.,0-9eE]").any():
         return examined
     tally = Tally(denominations(cells, any_unit=column.unit == ANY), given.weights)
     if len(tally.counts) > 1:

@@ -26,6 +26,7 @@ from firtad.tables.columns.names import named_like_amount, named_like_duration, 
 
 MOST_UNITS, _GLANCE = 20, 200
 _CENTS = re.compile(r"[.,]\d\d\D*$")
+_DECIMALS = re.compile(r"[.,]\d")
 _DIGIT = re.compile(r"\d")
 _TWO_PARTS = re.compile(r"\d:\d|\d ?[a-z]+,? ?\d|^pt?\d")
 
@@ -102,6 +103,7 @@ class _Units:
     def are_denominations(self) -> bool:
         """Such as 12.50 AED or 3 boxes; but not seat 12A, nor postcode 1234 AB."""
         worded = all(len(unit) > 1 for unit in self.units) and all(" " in word for word in self._marked)
+        worded |= len(self._bare) > len(self._marked) and all(map(_DECIMALS.search, self.numbers))  # flags, as in 1.5*
         varied = self._have_cents() or len(set(map(len, self.numbers))) > 1
         if self.units and worded and varied and any(map(CURRENCY.search, self._bare)):
             return True

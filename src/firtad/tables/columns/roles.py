@@ -19,6 +19,7 @@ from firtad.tables.columns.levels import MOST_LEVELS, Tally
 from firtad.tables.columns.measures import are_padded_amounts, ways_to_read
 
 _MANY = 20_000
+_NO_DAY = "00000000"
 _PADDED = re.compile(r"0\d+")
 _HAS_DIGIT = re.compile(r"\d|inf|∞")
 
@@ -90,7 +91,7 @@ def _are_codes(words: dict[str, int], declared: bool) -> bool:
 
 def _has_leading_zeros(name: str, words: dict[str, int]) -> bool:
     """As codes do. Times of day and amounts in a field of fixed width have them too."""
-    padded = sum(count for key, count in words.items() if key[0] == "0" and _PADDED.fullmatch(key))
+    padded = sum(count for key, count in words.items() if key[0] == "0" and _PADDED.fullmatch(key) and key != _NO_DAY)
     if not padded or (padded <= max(1, sum(words.values()) / 100) and len(set(map(len, words))) > 1):
         return False
     digits = np.sort([float(key) for key in words if key.isdecimal()])

@@ -1,4 +1,7 @@
-"""JSON objects as rows, in batches. A first pass finds each key and its type, so all batches have the same columns."""
+"""JSON objects, or a log's lines of key=value, as rows.
+
+A first pass finds each key and its type, so that all batches have the same columns.
+"""
 
 import json
 import re
@@ -16,12 +19,13 @@ from firtad.tables.files.textfile import BLOCK, TextFile, open_text, split_lines
 
 _BATCH_CELLS = 1_000_000
 _LONGEST_PATH = 1_000
+PAIR = re.compile(r'(?<![^\s>])([A-Za-z_][\w.-]{0,99})=(?:"((?:[^"\\]|\\.)*+)"|(\S*))')
 _BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
 
 
-def read_json(path: Path, encoding: str | None, notes: list[str], *, lines: bool) -> Iterator[pl.DataFrame]:
+def read_objects(path: Path, form: str, encoding: str | None, notes: list[str]) -> Iterator[pl.DataFrame]:
     kinds: dict[str, set[type]] = {}
-    records = _lines if lines else _documents
+    records = {"jsonl": _lines, "json": _documents, "pairs": _pairs}[form]
     with open_text(path, encoding, []) as file:
         for record in records(file):
             for key, value in record.items():
@@ -58,6 +62,13 @@ def _lines(file: TextFile) -> Iterator[dict[str, Any]]:
                     f"{quoted(text)}. JSON Lines has one object on each line, with no array, commas or comments "
                     "around them."
                 ) from error
+
+
+def _pairs(file: TextFile) -> Iterator[dict[str, Any]]:
+    """What a line says outside its pairs, such as the time in front of them, is its `text`."""
+    for line in (line for block in iter(file.block, "") for line in split_lines(block) if line.strip()):
+        record = {key: inside or bare or None for key, inside, bare in PAIR.findall(line)}
+        yield {"text": rest} | record if (rest := " ".join(PAIR.sub("", line).split())) else record
 
 
 def _documents(file: TextFile) -> Iterator[dict[str, Any]]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from statistics import mode
 
 import polars as pl
 
@@ -30,6 +31,9 @@ def find_layout(rows: Sequence[Sequence[str]]) -> Layout:
     """`rows` are a file's first rows, of which at least one is not empty."""
     rows = [() if is_rule(row) else row for row in rows]
     grid = [{at: fold(cell) for at, cell in enumerate(row[:200]) if cell.strip()} for row in rows]
+    usual = mode(len(row) for row in reversed(rows) if row) if any(rows) else 0
+    for at in (at for at, row in enumerate(rows) if len(row) > usual and row[0].startswith("# ")):
+        grid[at] = {}  # a comment that has the separator in it
     values = [{at for at, cell in row.items() if is_value(cell)} for row in grid]
     said = Counter(at for row in grid for at, cell in row.items() if cell not in NO_VALUE)
     valued = {at for at, count in Counter(at for row in values for at in row).items() if 2 * count >= said[at]}

@@ -14,7 +14,7 @@ import polars as pl
 from firtad.errors import EmptyTable, FirtadError
 from firtad.tables.files.delimited import read_delimited
 from firtad.tables.files.formats import readable_as
-from firtad.tables.files.json_records import read_json
+from firtad.tables.files.json_records import PAIR, read_objects
 from firtad.tables.files.limits import RunningSize
 from firtad.tables.files.textfile import open_text
 
@@ -72,7 +72,9 @@ def kind_of(path: Path, encoding: str | None) -> str:
     with open_text(path, encoding, []) as file:
         start = file.read(10_000).lstrip("\ufeff \t\r\n").lower()
     if kind == "log":
-        return "json" if start.startswith("{") else "log"
+        return (
+            "json" if start.startswith("{") else "pairs" if len(PAIR.findall(start.partition("\n")[0])) > 2 else "log"
+        )
     return "markup" if start.startswith(("<", "mime-version")) else "csv"
 
 
@@ -93,7 +95,7 @@ def _frames(
             from firtad.tables.files.markup import read_markup
 
             yield read_markup(path, encoding, sheet, notes)
-        case "json" | "jsonl":
-            yield from read_json(path, encoding, notes, lines=kind == "jsonl")
+        case "json" | "jsonl" | "pairs":
+            yield from read_objects(path, kind, encoding, notes)
         case _:
             yield from read_delimited(path, encoding, notes)

@@ -18,6 +18,7 @@ _QUOTED, _TRIED = 3, 200
 EMPTY, RULES, COMMENTS = "Skipped empty rows", "Skipped ruled lines", "Skipped comments"
 _HEADERS, _TOTALS = "Skipped repeats of the header", "Skipped totals"
 _REMARKS, _JOINED = "Skipped headings and remarks", "Joined to the row above, as lines that continue it"
+_KEPT = "Kept as rows, though they have no number or date and may be headings"
 
 
 class Skipped:
@@ -33,7 +34,7 @@ class Skipped:
             self._texts[kind] += [" ".join(" ".join(filter(None, row)).split()) for row in some.rows()]
 
     def notes(self) -> list[str]:
-        examples = {kind: f" ({listed(self._texts[kind])})" for kind in (_TOTALS, _REMARKS, _JOINED)}
+        examples = {kind: f" ({listed(self._texts[kind])})" for kind in (_TOTALS, _REMARKS, _JOINED, _KEPT)}
         return [f"{kind}: {count:,}{examples.get(kind, '')}." for kind, count in sorted(self.counts.items()) if count]
 
 
@@ -91,11 +92,20 @@ class _Sorter:
         sparse = ~present.all(0) & (few | (present.sum(0) <= 2)) & open_to_doubt
         wordy = self._without_values(frame, sparse)
         totals = self._totals.find(frame, wordy, last=last) & open_to_doubt
+        at_foot = np.logical_and.accumulate((sparse | totals)[::-1])[::-1] & last
         if self._is_strict is None:
-            self._is_strict = len(present) > 2 and bool(shape.values) and bool(present[0, ~wordy & ~totals].all())
-        remarks = self._remarks(frame, sparse & ~totals, wordy, totals, last=last)
+            self._is_strict = (
+                len(present) > 2 and bool(shape.values) and bool(present[0, ~wordy & ~totals & ~at_foot].all())
+            )
+        remarks = self._remarks(frame, sparse & ~totals, wordy, totals, at_foot)
+        footer = np.logical_or.accumulate((remarks | totals) & at_foot)  # from its first line on
+        remarks |= footer & ~totals & (wordy | ~present[0]) & self._is_strict
         continuing = wordy & ~remarks & ~present[0] & few & ~filled(frame, shape.ids).any(0) & self._is_strict
-        for kind, rows in ((_TOTALS, totals), (_REMARKS, remarks)):
+        for kind, rows in (
+            (_TOTALS, totals),
+            (_REMARKS, remarks),
+            (_KEPT, wordy & ~remarks & ~continuing & self._is_strict),
+        ):
             self._skipped.add(kind, frame, rows)
         if (others := totals | remarks).any():
             frame, continuing = frame.filter(~others), continuing[~others]
@@ -115,11 +125,10 @@ class _Sorter:
             wordy[rows] &= (cells.is_null() | is_word).to_numpy()
         return wordy
 
-    def _remarks(self, frame: pl.DataFrame, sparse: Mask, wordy: Mask, totals: Mask, *, last: bool) -> Mask:
+    def _remarks(self, frame: pl.DataFrame, sparse: Mask, wordy: Mask, totals: Mask, at_foot: Mask) -> Mask:
         """Sparse rows that begin, in the records' first column or before it, with words that do not belong there."""
         shape, remarks = self._shape, np.zeros(len(frame), bool)
         names = frame.columns[: frame.columns.index(shape.usual[0]) + 1]
-        at_foot = np.logical_and.accumulate((sparse | totals)[::-1])[::-1] & last
         begins = sparse & filled(frame, names).any(0)
 
         def mark(rows: NDArray[np.intp]) -> None:
@@ -135,8 +144,6 @@ class _Sorter:
         else:  # sparse records are common here, so an odd one proves nothing
             remarks[:] = False
         mark(np.flatnonzero(begins & at_foot)[-FOOT_ROWS:])
-        if self._is_strict and (remarks | totals)[at_foot].any():  # all that follows a footer's first line is footer
-            remarks |= wordy & at_foot & np.logical_or.accumulate((remarks | totals) & at_foot)
         return remarks
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -17,8 +18,9 @@ from firtad.tables.files.shape import Mask, Shape, filled
 _WORD = (
     r"(grand |sub[- ]?)?(totals?|totale|totaal|sum|(zwischen|gesamt)?summe|gesamt|ergebnis|итого|合计|合計|小计|小計)"
 )
-_ALONE = rf"({_WORD}|total général|gesamtergebnis|average|mean)"
+_ALONE = rf"({_WORD}|total général|gesamtergebnis|average|avg|mean|count|anzahl)"
 _SAYS, _LABEL = rf"(?i)\b{_ALONE}\b", re.compile(rf"{_ALONE}( ?\(.*\)|:.*)?")
+_DECIMALS = r"[.,]([0-9]{1,2}|[0-9]{4,})[^0-9]*$"
 Floats = NDArray[np.float64]
 Earlier = Callable[[int], Iterable[pl.DataFrame]]
 _PATIENCE, _FEWEST_ADDED, _MOST_STARTS, _LAST_ROWS = 200, 5, 2000, 10
@@ -51,13 +53,15 @@ class Totals:
         lacking, at_foot = ~filled(frame, shape.usual).all(0), np.arange(len(frame)) >= len(frame) - _LAST_ROWS * last
         bare = lacking & (2 * filled(frame, shape.descriptive).sum(0) <= len(shape.descriptive))
         worded, labelled = self._labelled(frame, lacking | at_foot)
-        suspects = (worded | (bare & (at_foot | self._looks))) & filled(frame, self._names).any(0) & ~breaks
-        if suspects.any():
-            self._catch_up()
-            found = self._walk(frame, suspects, labelled & lacking, breaks)
-            self._summed += 1
-        for row in np.flatnonzero(((labelled & bare) | (worded & at_foot)) & ~found).tolist():
+        for row in np.flatnonzero((labelled & bare) | (worded & at_foot)).tolist():
             found[row] = self._is_only_a_label(frame.row(row, named=True))
+        suspects = worded | (bare & (at_foot | self._looks))
+        suspects[-1:] |= last and self._towers(frame.tail(1))
+        suspects &= filled(frame, self._names).any(0) & ~breaks
+        if (suspects & ~found).any() or (found.any() and not last):
+            self._catch_up()
+            found |= self._walk(frame, suspects, labelled & lacking, breaks, found)
+            self._summed += 1
         self._batches += 1
         return found
 
@@ -78,6 +82,12 @@ class Totals:
             labelled[rows] |= (says & ~is_usual).to_numpy()
         return worded, labelled
 
+    def _towers(self, row: pl.DataFrame) -> bool:
+        """Whether it has a number with more whole digits than any of the first records has."""
+        digits = pl.col(self._names).str.replace(_DECIMALS, "").str.count_matches("[0-9]").max().fill_null(0)
+        usual = self._shape.model.head(-1)  # in a short table, the last is that row
+        return bool((row.select(digits).to_numpy() > usual.select(digits).to_numpy()).any())
+
     def _catch_up(self) -> None:
         for at, frame in enumerate(self._earlier(self._batches) if self._summed < self._batches else ()):
             if at >= self._summed:
@@ -85,26 +95,27 @@ class Totals:
                 self._records, self._everything = self._records + sums, self._everything + sums
         self._summed = self._batches
 
-    def _walk(self, frame: pl.DataFrame, suspects: Mask, labelled: Mask, breaks: Mask) -> Mask:
+    def _walk(self, frame: pl.DataFrame, suspects: Mask, labelled: Mask, breaks: Mask, known: Mask) -> Mask:
         values, rows = self._values(frame), np.flatnonzero(suspects | breaks).tolist()
         blank = ~filled(frame, self._shape.descriptive[1:]).any(0)  # but for a label
         terms, (sure, likely) = _terms(values), np.zeros((2, len(frame)), bool)
         before, removed = terms.cumsum(0) - terms, np.zeros_like(self._records)
-        for row in rows:
+        for row, end in pairwise([*rows, len(frame)]):
             if not (self._looks or labelled[row] or row >= len(frame) - _LAST_ROWS):
                 continue
             records = self._records + before[row] - removed
             if suspects[row]:
-                runs = np.array([self._everything + before[row], records, records - self._starts[-1]])
+                below = before[end - 1] + terms[end - 1] - before[row] - terms[row]  # a total may head its group
+                runs = np.array([self._everything + before[row], records, records - self._starts[-1], below])
                 if labelled[row] or self._added:  # a total of several groups
                     runs = np.r_[runs, records - self._starts]
                 added, precise = _added(values[row], values[row - 1], runs, labelled=labelled[row])
-                best = int(added.max() if precise else added[:3].max())  # among many runs, a small number finds one
+                best = int(added.max() if precise else added[:4].max())  # among many runs, a small number finds one
                 is_grand = added[:2].max() >= _FEWEST_ADDED and (precise or blank[row])
                 sure[row] = is_grand or (labelled[row] and added.max() > 1)
                 likely[row], self._rows = added.any(), self._rows + best
-                self._added, self._missed = self._added + (best > 1), self._missed + (best == 0)
-                removed += terms[row] * likely[row]
+                self._added, self._missed = self._added + (best > 1), self._missed + int(best == 0 and not known[row])
+                removed += terms[row] * (likely[row] or known[row])
             self._starts = np.r_[self._starts[-_MOST_STARTS:], records[None]]
         self._records, self._everything = self._records + terms.sum(0) - removed, self._everything + terms.sum(0)
         return sure | (likely & (self.has_groups and self._rows >= _FEWEST_ADDED))
@@ -120,7 +131,7 @@ class Totals:
         said = [(name, fold(cell)) for name, cell in row.items() if cell]
         (name, word), *others = said
         own = self._shape.model.get_column(name, default=pl.Series(dtype=pl.String)).drop_nulls()
-        is_alone = all(is_value(cell) or cell in NO_VALUE for _, cell in others)
+        is_alone = all(is_value(cell) or cell in NO_VALUE or _LABEL.fullmatch(cell) for _, cell in others)
         return is_alone and bool(_LABEL.fullmatch(word)) and sum(fold(cell) == word for cell in own) <= 1
 
 
