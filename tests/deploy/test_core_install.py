@@ -9,7 +9,7 @@ WITHOUT_EXTRAS = """
 import sys
 from importlib.machinery import PathFinder
 
-HIDDEN = "pandas matplotlib fastapi starlette uvicorn onnx onnxruntime pyspark catboost lightgbm pyod"
+HIDDEN = "pandas matplotlib fastapi starlette uvicorn onnx onnxruntime pyspark catboost lightgbm pyod sqlalchemy"
 
 class Without(PathFinder):
     @classmethod
@@ -34,6 +34,7 @@ COMMANDS = [
     "example .",
     "scan synthetic_claims.csv --id claim_id --known known.txt --top 5 --out list.xlsx --model m --report report.html",
     "score m synthetic_claims.csv --out scores.parquet",
+    "score m sqlite:///t.db --table t --out more.csv",
     "serve m --port 0",
     "export m --onnx m.onnx",
     "bench comparison --data . --out results",
@@ -49,11 +50,11 @@ def run(tmp_path_factory):
 def test_a_scan_with_its_report_needs_no_extra(run):
     folder, done = run
     statuses = [line.split()[1] for line in done.stdout.splitlines() if line.startswith("status")]
-    assert statuses == ["0", "0", "0", "2", "2", "2"], done.stderr
+    assert statuses == ["0", "0", "0", "2", "2", "2", "2"], done.stderr
     assert "<svg" in (folder / "report.html").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("extra", ["serve", "onnx", "bench", "spark"])
+@pytest.mark.parametrize("extra", ["db", "serve", "onnx", "bench", "spark"])
 def test_a_missing_extra_names_its_install_command(run, extra):
     assert f"In firtad's folder, run: pip install '.[{extra}]'" in run[1].stderr
     assert "Traceback" not in run[1].stderr

@@ -62,7 +62,7 @@ def kind_of(path: Path, encoding: str | None) -> str:
     if (kind := readable_as(path)) in (None, "zip"):
         raise FirtadError(
             f"Cannot tell the format of {path} from its extension. Use .csv, .tsv, .json, .jsonl or .log (each also "
-            "with .gz), .parquet, .zip, or a workbook's such as .xlsx."
+            "with .gz), .parquet, .zip, or a workbook's such as .xlsx. A database needs --table or --query."
         )
     if not path.stat().st_size:
         raise EmptyTable(f"{path} is empty. Export the table again.")

@@ -101,11 +101,9 @@ class _Sorter:
         footer = np.logical_or.accumulate((remarks | totals) & at_foot)  # from its first line on
         remarks |= footer & ~totals & (wordy | ~present[0]) & self._is_strict
         continuing = wordy & ~remarks & ~present[0] & few & ~filled(frame, shape.ids).any(0) & self._is_strict
-        for kind, rows in (
-            (_TOTALS, totals),
-            (_REMARKS, remarks),
-            (_KEPT, wordy & ~remarks & ~continuing & self._is_strict),
-        ):
+        all_or_nothing = self._is_strict and bool(present[:, ~wordy & ~totals & ~remarks].all())
+        kept = wordy & ~remarks & ~continuing & all_or_nothing
+        for kind, rows in ((_TOTALS, totals), (_REMARKS, remarks), (_KEPT, kept)):
             self._skipped.add(kind, frame, rows)
         if (others := totals | remarks).any():
             frame, continuing = frame.filter(~others), continuing[~others]
