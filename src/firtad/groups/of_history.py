@@ -22,6 +22,7 @@ from firtad.tables.spill import Spill
 
 WINDOWS = {"hour": 3600, "day": DAY, "7 days": 7 * DAY}
 MOST_KEYS = 3
+_PART_CELLS = 500_000
 
 
 class _Key(NamedTuple):
@@ -41,7 +42,7 @@ class Histories:
             _Key(name, times.get(name, ""), [f.names for f in usual if f.column == name])
             for name in list(dict.fromkeys(f.column for f in counts))[:MOST_KEYS]
         ]
-        self._spills = [Spill("key") for _ in self._keys]
+        self._spills = [Spill("key", _PART_CELLS) for _ in self._keys]
 
     def add(self, cells: Cells, marks: pl.DataFrame) -> None:
         for key, spill in zip(self._keys, self._spills, strict=True):

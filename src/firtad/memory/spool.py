@@ -12,7 +12,7 @@ from firtad.memory.events import Events
 from firtad.memory.stream import Stream
 from firtad.memory.tally import Past
 
-AT_ONCE = 250_000
+AT_ONCE = 125_000
 """About so many rows are held at a time."""
 _MARKS, _HELD_BYTES = 250, 64_000_000
 

@@ -25,7 +25,7 @@ with needs_extra("db", "Reading a database"):
     from sqlalchemy.exc import SQLAlchemyError
 
 PASSWORD = "FIRTAD_DB_PASSWORD"
-_BATCH_CELLS = 400_000
+_BATCH_CELLS = 200_000
 _READS = re.compile(r"(?is)(?:\s|\(|--[^\n]*+|/\*.*?\*/)*+(?:select|with|values|table)\b")
 _READ_ONLY = {
     "sqlite": "PRAGMA query_only = ON",
@@ -56,6 +56,7 @@ class Database:
         self.paths = [file] if file else []
         self.stem = table.rpartition(".")[2] if table else "data"
         self.name = table or f"a query on {file.name if file else self._url.database or 'the database'}"
+        self.height = 0
         self._shelf, self._places, self._types = Shelf(), list[tuple[int, int]](), dict[str, Any]()
 
     def batches(self) -> Iterator[Table]:
@@ -80,7 +81,7 @@ class Database:
             what = f"Reading {self.name} broke off after {rows:,} rows" if rows else f"Cannot read {self.name}"
             raise FirtadError(f"{what}, so nothing was written. {self._reason(error)}") from None
         self._types = {name: common_type(name, (schema[name] for schema in schemas)) for name in schemas[0]}
-        self._places = places
+        self._places, self.height = places, rows
 
     def _frames(self) -> Iterator[pl.DataFrame]:
         with self._engine().connect() as connection:  # it is never committed
@@ -88,7 +89,7 @@ class Database:
                 connection.exec_driver_sql(guard)
             query = self._query or _whole(connection, self._table or "")
             # A cursor on the server, as a plain one would bring every row at once.
-            options = {"stream_results": True, "max_row_buffer": 50_000, "no_parameters": True}
+            options = {"stream_results": True, "max_row_buffer": 10_000, "no_parameters": True}
             result = connection.exec_driver_sql(query.strip().removesuffix(";"), execution_options=options)
             names = unique_names(result.keys())
             check_width(len(names), "The result")

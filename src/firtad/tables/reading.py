@@ -37,7 +37,7 @@ class Files:
         self.paths = [Path(paths)] if isinstance(paths, str | os.PathLike) else [*map(Path, paths)]
         first, others = Path(os.path.abspath(self.paths[0])), len(self.paths) - 1  # noqa: PTH100 - links keep their name
         self.name = f"{first.name} and {counted(others, 'more file')}" if others else first.name
-        self.stem = bare_name(first).stem
+        self.stem, self.height = bare_name(first).stem, 0
         self._encoding, self._sheet, self._notes = encoding, sheet, list[str]()
         self._plan: tuple[list[Part], Alignment | None] | None = None
 

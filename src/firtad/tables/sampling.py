@@ -13,13 +13,14 @@ from firtad.tables.cells.hashes import Hashes
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 """2**64 over the golden ratio. Its multiples spread over the range as evenly as any can."""
+_SHORT_RUN = 1_000_000
 
 
 class Drawer:
     """Copies of a row get evenly spread draws, and so are sampled in proportion. It keeps 8 bytes for each row."""
 
     def __init__(self) -> None:
-        self._runs: list[Hashes] = []  # each sorted, and over twice as long as the next
+        self._runs: list[Hashes] = []  # each sorted
 
     def draws(self, hashes: Hashes) -> Hashes:
         return hashes + self.earlier_copies(hashes).astype(np.uint64) * _GOLDEN
@@ -31,7 +32,8 @@ class Drawer:
         before = places - np.maximum.accumulate(np.where(run != np.roll(run, 1), places, 0))
         for seen in self._runs:
             before += seen.searchsorted(run, "right") - seen.searchsorted(run)
-        while self._runs and len(self._runs[-1]) <= 2 * len(run):
+        longest = max(_SHORT_RUN, sum(map(len, self._runs)) // 8)  # a merge holds its hashes twice
+        while self._runs and len(self._runs[-1]) <= min(2 * len(run), longest - len(run)):
             run = np.concatenate([self._runs.pop(), run])
             run.sort()
         self._runs.append(run)
@@ -61,7 +63,7 @@ class Sample[Part: _Rows]:
         chosen = np.flatnonzero((draws <= self._limit) & among)
         self._parts.append(part[chosen])
         self._draws = np.concatenate([self._draws, draws[chosen]])
-        if len(self._draws) > 2 * self._size:
+        if len(self._draws) > 1.5 * self._size:
             self.rows()
 
     def rows(self) -> Part:

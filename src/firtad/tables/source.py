@@ -28,6 +28,7 @@ class Stored(Protocol):
     paths: list[Path]
     name: str
     stem: str
+    height: int  # 0 unless it is known from the first batch on
 
     def batches(self) -> Iterator[Table]: ...
 
@@ -108,13 +109,17 @@ class Source:
     def batches(self) -> Iterator[pl.DataFrame]:
         return iter(self._held) if self._held is not None else self._read()
 
+    def holds(self, rows: int, width: int) -> bool:
+        """Whether the table may still turn out to fit in memory, once so many rows have come."""
+        return max(rows, self.stored.height if self.stored else 0) <= held_rows(width)
+
     def _read(self) -> Iterator[pl.DataFrame]:
         assert self.stored is not None
         held, notes, rows = list[pl.DataFrame](), [], 0
         for table in self.stored.batches():
             notes += table.notes
             held.append(table.frame)
-            if (rows := rows + len(table.frame)) > held_rows(table.frame.width):
+            if not self.holds(rows := rows + len(table.frame), table.frame.width):
                 held.clear()
             yield table.frame
         self.notes, self.height, self._held = notes, rows, held or None

@@ -33,7 +33,8 @@ class Shelf:
 class Spill:
     """Rows that share a value of the column `hashes` come back together. Unless they are few, they wait on a shelf."""
 
-    def __init__(self, hashes: str) -> None:
+    def __init__(self, hashes: str, part_cells: int | None = None) -> None:
+        self._part = min(part_cells or PART_CELLS, PART_CELLS)
         self._hashes, self._held, self._cells = hashes, list[pl.DataFrame](), 0
         self._pieces = defaultdict[int, list[tuple[int, int]]](list)  # where each bucket's lie in the file
         self._shelf = Shelf()
@@ -41,13 +42,13 @@ class Spill:
     def add(self, frame: pl.DataFrame) -> None:
         self._cells += frame.height * frame.width
         self._held.append(frame)
-        if len(self._held) > 1 and sum(held.height * held.width for held in self._held) > PART_CELLS:
+        if len(self._held) > 1 and sum(held.height * held.width for held in self._held) > self._part:
             for (bucket,), piece in pl.concat(self._held).group_by(pl.col(self._hashes) % BUCKETS):
                 self._pieces[bucket].append(self._shelf.put(piece))
             self._held = [frame.clear()]
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
-        parts = min(1 + self._cells // PART_CELLS, BUCKETS) if self._pieces else 1
+        parts = min(1 + self._cells // self._part, BUCKETS) if self._pieces else 1
         for part in range(parts):
             pieces = (piece for bucket in range(part, BUCKETS, parts) for piece in self._pieces.get(bucket, ()))
             held = (frame.filter(pl.col(self._hashes) % BUCKETS % parts == part) for frame in self._held)

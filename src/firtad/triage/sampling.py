@@ -1,5 +1,6 @@
 """The rows to fit on: the whole table, or every known and reviewed row and a sample of the others."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -77,17 +78,20 @@ class Survey:
             yield _marked(batch, self.source, self.evidence, self.ids_suffice)
 
 
-def survey(source: Source, evidence: Evidence, progress: Progress) -> Survey:
-    """Rows are drawn by their ids, so that a table gives one sample in any format. Failing that, by their content."""
+def survey(source: Source, evidence: Evidence, progress: Progress, most: int = sys.maxsize) -> Survey:
+    """Rows are drawn by their ids, so that a table gives one sample in any format. Failing that, by their content.
+
+    Of a table that is too large to hold, it takes at `most` so many unknown rows.
+    """
     ids, held, census = _Ids(evidence), list[Marked](), Census()
     batches = ids.watch(_numbered(source), progress)
     for batch in batches:
         held.append(batch)
-        if sum(map(len, held)) > held_rows(batch.frame.width):
+        if not source.holds(sum(map(len, held)), batch.frame.width):
             by_id = ids.suffice
-            held = _thinned(_counted(chain(_emptied(held), batches), census), evidence, by_id)
+            held = _thinned(_counted(chain(_emptied(held), batches), census), evidence, most, by_id=by_id)
             if by_id and not ids.suffice:
-                held = _thinned(_numbered(source), evidence, by_id=False)
+                held = _thinned(_numbered(source), evidence, most, by_id=False)
     sample = Marked.concat(held)
     census.height = census.height or len(sample)
     evidence = evidence.matched(sample.frame)
@@ -177,11 +181,11 @@ def _counted(batches: Iterable[Marked], census: Census) -> Iterator[Marked]:
         yield batch
 
 
-def _thinned(batches: Iterable[Marked], evidence: Evidence, by_id: bool) -> list[Marked]:
+def _thinned(batches: Iterable[Marked], evidence: Evidence, most: int, *, by_id: bool) -> list[Marked]:
     """Every row that the evidence may concern, and a sample of the others."""
     named, others, drawer = list[Marked](), None, Drawer()
     for batch in batches:
-        others = others or Sample(held_rows(batch.frame.width) // 4, Marked.concat)
+        others = others or Sample(min(held_rows(batch.frame.width) // 4, most), Marked.concat)
         concerned = evidence.may_concern(batch.frame)
         draws = cell_hashes(evidence.keys(batch.frame)) if by_id else drawer.draws(row_hashes(batch.frame))
         named.append(batch[np.flatnonzero(concerned)])

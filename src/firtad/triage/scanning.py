@@ -27,6 +27,8 @@ from firtad.triage.remembering import Remembered
 from firtad.triage.result import ScanResult
 from firtad.triage.sampling import survey
 
+_SAMPLED = 3
+"""Times the rows that training draws from. A larger sample would only take memory."""
 _REMEMBERED = WeakKeyDictionary[Source, Remembered]()
 """For a caller that scans one Source again and again."""
 
@@ -87,7 +89,7 @@ def scan(
     id = None if per is not None and has_column(per, [id or ""]) else id
     job = Job(
         evidence,
-        survey(source, evidence, progress),
+        survey(source, evidence, progress, _SAMPLED * settings.unlabelled),
         Roles(id, per, _as_list(ignore), _as_list(category), _as_list(keep), wishes),
         partial(Fit, settings=settings, seed=seed, device=device),
         progress,
