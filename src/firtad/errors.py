@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 # A URL that was taken for a path has lost a slash.
-_PASSWORD = re.compile(r"(?i)(\w\w:[/\\]{1,2}[^\s:/\\]*:)\S+(?=@)|([?&;](?:password|passwd|pwd)=)[^\s&;]+")
+_PASSWORD = re.compile(r"(?i)(\w\w:[/\\]{1,2}[^\s:/\\]*:).+(?=@)|([?&;](?:password|passwd|pwd)=)[^\s&;]+")
 
 
 class FirtadError(ValueError):

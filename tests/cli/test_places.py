@@ -134,6 +134,10 @@ def test_a_columns_type_holds_for_all_of_its_batches(demo, monkeypatch):
     assert (frame.row(0), frame.row(-1)) == ((None, 1, "1.2340", 2**52), (1500, 2.5, "n/a", 1500 * 2**52))
 
 
+def test_a_query_without_rows_gives_its_columns(url):
+    assert rows(url, "SELECT claim_id FROM claims WHERE 1 = 0").shape == (0, 1)
+
+
 def test_postgresqls_types(postgres):
     right = {
         "1.250::numeric": 1.25,
@@ -180,6 +184,7 @@ def test_a_password_reaches_no_message_and_no_output(url, guarded, firtad, monke
         f"{with_it} claims.csv --table claims",
         f"{guarded.format(f':{SECRET}x')} --table claims",
         f"{guarded.format(f':a@{SECRET}')} --table claims",
+        f"postgresql://analyst:a@%2F{SECRET}?x@/postgres --table claims",
         f"{without}&password={SECRET}x --table claims",
         f"{with_it.replace('postgresql', 'postgresql+pg8000', 1)} --table claims",
         f"{with_it.replace('postgresql', 'nothing', 1)} --table claims",

@@ -193,3 +193,10 @@ def test_a_line_with_a_verdict_is_always_a_row(read):
     added = [["", "", "Shop 3", "", "", "normal"], ["Total", "", "", "", "", "anomaly"]]
     table = read([[*HEADER, "Verdict"], *([*row, ""] for row in ROWS), *added])
     assert (len(table.frame), table.notes) == (242, [])
+
+
+def test_a_word_such_as_mean_that_the_last_records_share_is_no_label(tmp_path):
+    (tmp_path / "t.csv").write_text(
+        "kind,a,b\n" + "".join(f"{k},{n},7\n" for k in ("low", "mean") for n in range(1200))
+    )
+    assert len(read_table(tmp_path / "t.csv").frame) == 2400

@@ -41,6 +41,7 @@ CENTS = [f"{amount:.2f}" for amount in AMOUNTS]
 MEASURES = {
     "millions among bare numbers": ("x", LARGE, {"1.2 M": 1.2e6, "950000": 950_000, "3,5 Mio.": 3.5e6}),
     "one million": ("x", LARGE, {"1.2M": 1.2e6}),
+    "one million in a long column": ("x", [str(31 * n) for n in range(30_000)], {"1.2 M": 1.2e6}),
     "thousands": ("x", CENTS, {"1.5k": 1500, "2K": 2000, "1.1k": 1100}),
     "money at scale": ("x", [f"${n}.5K" for n in range(300)], {"$1.2M": 1.2e6, "($3bn)": -3e9, "-$4K": -4000}),
     "only millions": ("x", [f"{n}.5M" for n in range(300)], {"2M": 2e6}),

@@ -93,11 +93,7 @@ class Database:
             result = connection.exec_driver_sql(query.strip().removesuffix(";"), execution_options=options)
             names = unique_names(result.keys())
             check_width(len(names), "The result")
-            yield (
-                pl.DataFrame(schema=dict.fromkeys(names, pl.Null))
-                if not (rows := result.fetchmany(1000))
-                else _frame(names, rows)
-            )
+            yield _frame(names, result.fetchmany(1000))  # even if it has no rows
             while rows := result.fetchmany(_BATCH_CELLS // len(names) + 1):
                 yield _frame(names, rows)
 
@@ -125,7 +121,7 @@ def _parsed(text: str) -> sqlalchemy.URL:
         return sqlalchemy.URL.create("sqlite", database=text)
     try:
         url = sqlalchemy.make_url(re.sub("^postgres:", "postgresql:", text))
-        if url.get_backend_name() != "sqlite" and "@" in f"{url.host}{url.database}{[*url.query]}":
+        if re.match(r"[^/]*//[^:/]*:[^@]*@.*@", text):  # the rest of such a password would pass for the host
             raise ValueError
     except SQLAlchemyError, ValueError:
         raise FirtadError(
@@ -144,7 +140,8 @@ def _whole(connection: sqlalchemy.Connection, table: str) -> str:
 
 
 def _frame(names: list[str], rows: Sequence[Any]) -> pl.DataFrame:
-    return pl.DataFrame(dict(zip(names, map(_series, zip(*rows, strict=True)), strict=True)))
+    columns = zip(*rows, strict=True) if rows else [()] * len(names)
+    return pl.DataFrame(dict(zip(names, map(_series, columns), strict=True)))
 
 
 def _series(cells: Sequence[Any]) -> pl.Series:
@@ -154,9 +151,8 @@ def _series(cells: Sequence[Any]) -> pl.Series:
         kinds = set(map(type, cells)) - {type(None)}
     if len(kinds) == 1 and (kind := _TYPES.get(next(iter(kinds)))):
         return pl.Series(cells, dtype=kind)
-    if kinds <= {int, float} and all(
-        abs(cell) < 2 ** (63 if len(kinds) == 1 else 53) for cell in cells if type(cell) is int
-    ):
+    exact = 2**53 if float in kinds else 2**63
+    if kinds <= {int, float} and all(abs(cell) < exact for cell in cells if type(cell) is int):
         return pl.Series(cells, dtype=pl.Float64 if float in kinds else pl.Int64 if kinds else pl.Null, strict=False)
     if kinds == {datetime} and next(filter(None, cells)).tzinfo is None:
         return pl.Series(cells, dtype=pl.Datetime("us"))

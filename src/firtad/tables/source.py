@@ -131,7 +131,7 @@ def _slices(frame: pl.DataFrame) -> list[pl.DataFrame]:
 
 def _polars(table: Any) -> pl.DataFrame:
     if isinstance(table, pl.DataFrame | pl.LazyFrame):
-        return pl.DataFrame([*map(without_extension, table.lazy().collect())])
+        return pl.DataFrame({cells.name: without_extension(cells) for cells in table.lazy().collect()})
     frame = as_frame(table)
     zoned = map(frame.zoned, range(len(frame.names)))
     columns = (_series(frame.cells(at)) if times is None else times for at, times in enumerate(zoned))

@@ -41,23 +41,8 @@ _MONTHS = {
     for word in (name, name[:3])
     if word != "jui"
 }
-_FILLER = {
-    *WEEKDAYS,
-    *(day[:3] for day in WEEKDAYS),
-    "st",
-    "nd",
-    "rd",
-    "th",
-    "of",
-    "de",
-    "at",
-    "um",
-    "à",
-    "@",
-    "年",
-    "月",
-    "日",
-}
+_LINKS = "st nd rd th of de at um à @ 年 月 日"
+_FILLER = {*WEEKDAYS, *(day[:3] for day in WEEKDAYS), *_LINKS.split()}
 _NO_YEAR = "1904"  # a leap year, long before any log
 CLOCKS = ("hhmmss", "hhmm")
 """A date column's `unit`, where its numbers are times of day."""

@@ -1,4 +1,4 @@
-"""What the signs and letters beside a column's numbers mean. Each function takes its normalised texts and counts."""
+"""What the signs and letters beside a column's numbers mean. `words` are its normalised texts and counts."""
 
 import re
 from collections import Counter
@@ -87,10 +87,8 @@ class _Units:
             if len(units) > 1 and base != SIGN:
                 return base
         # One unit beside bare numbers is left off them, unless they are far larger: 1.2 M beside 950000.
-        usual, marked = (
-            np.quantile(bare, 0.9) if len(bare) else 0,
-            np.median(sizes) if len(sizes := _sizes(self.numbers)) else 0,
-        )
+        usual = np.quantile(bare, 0.9) if len(bare) else 0
+        marked = np.median(sizes) if len(sizes := _sizes(self.numbers)) else 0
         larger = usual >= 10 * marked > 0
         for unit in covered.get(SCALE, ()):
             is_word = len(unit) > 1 and unit != "mm"

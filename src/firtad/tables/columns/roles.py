@@ -18,7 +18,7 @@ from firtad.tables.columns.examined import MOSTLY_SINGLE, Examined, Given, from_
 from firtad.tables.columns.levels import MOST_LEVELS, Tally
 from firtad.tables.columns.measures import are_padded_amounts, ways_to_read
 
-_MANY = 20_000
+_MANY, _FEW_FORMS = 20_000, 100
 _NO_DAY = "00000000"
 _PADDED = re.compile(r"0\d+")
 _HAS_DIGIT = re.compile(r"\d|inf|∞")
@@ -53,6 +53,9 @@ def _from_sample(name: str, texts: pl.Series) -> Examined | Written | None:
     sample = Counter[str]()
     for text, rows in counts.gather_every(len(counts) * 4 // _MANY).iter_rows():
         sample[normalise(text)] += rows
+    forms = counts.unique(pl.col("text").str.replace_all("[0-9.,]+", "0"), keep="first", maintain_order=True)
+    for text in forms["text"] if len(forms) <= _FEW_FORMS else ():  # a rare 1.2 M must not be missed
+        sample[normalise(text)] += 1
     if written := _written(name, texts, sample, declared=False):
         return written
     rows = counts["rows"].to_numpy()

@@ -3,7 +3,6 @@
 The sizes that the file states leave out all that its encodings repeat: dictionary values, prefixes and runs.
 """
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from firtad.tables.files import limits
+from firtad.tables.files.folders import Member
 from firtad.tables.files.limits import check_repeats
 
 _SHORT = 32
@@ -23,7 +23,7 @@ _NESTED_VALUE = 32
 def open_parquet(path: Path, metadata: pq.FileMetaData | None = None, coded: list[int] | None = None) -> pq.ParquetFile:
     """The `coded` columns come as a dictionary and positions in it."""
     return pq.ParquetFile(
-        path if os.path.isfile(path) else pa.BufferReader(path.read_bytes()),  # noqa: PTH113 - or else in an archive
+        pa.BufferReader(path.read_bytes()) if isinstance(path, Member) else path,
         metadata=metadata,
         read_dictionary=coded,
         buffer_size=1 << 16,

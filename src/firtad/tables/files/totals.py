@@ -23,7 +23,7 @@ _SAYS, _LABEL = rf"(?i)\b{_ALONE}\b", re.compile(rf"{_ALONE}( ?\(.*\)|:.*)?")
 _DECIMALS = r"[.,]([0-9]{1,2}|[0-9]{4,})[^0-9]*$"
 Floats = NDArray[np.float64]
 Earlier = Callable[[int], Iterable[pl.DataFrame]]
-_PATIENCE, _FEWEST_ADDED, _MOST_STARTS, _LAST_ROWS = 200, 5, 2000, 10
+_PATIENCE, _FEWEST_ADDED, _MOST_STARTS, _LAST_ROWS, _NEARBY = 200, 5, 2000, 10, 1000
 
 
 class Totals:
@@ -53,8 +53,9 @@ class Totals:
         lacking, at_foot = ~filled(frame, shape.usual).all(0), np.arange(len(frame)) >= len(frame) - _LAST_ROWS * last
         bare = lacking & (2 * filled(frame, shape.descriptive).sum(0) <= len(shape.descriptive))
         worded, labelled = self._labelled(frame, lacking | at_foot)
+        whole = frame[np.flatnonzero(~lacking)[-_NEARBY:]]
         for row in np.flatnonzero((labelled & bare) | (worded & at_foot)).tolist():
-            found[row] = self._is_only_a_label(frame.row(row, named=True))
+            found[row] = self._is_only_a_label(frame.row(row, named=True), whole)
         suspects = worded | (bare & (at_foot | self._looks))
         suspects[-1:] |= last and self._towers(frame.tail(1))
         suspects &= filled(frame, self._names).any(0) & ~breaks
@@ -126,13 +127,13 @@ class Totals:
         values = np.array([both.choose(comma) for both, comma in zip(readings, self._commas, strict=True)]).T
         return np.where(np.abs(values) < 1e100, values, np.nan)
 
-    def _is_only_a_label(self, row: dict[str, str | None]) -> bool:
+    def _is_only_a_label(self, row: dict[str, str | None], nearby: pl.DataFrame) -> bool:
         """Such as "Average", or a total of rows that were not exported. No record has that word in its place."""
         said = [(name, fold(cell)) for name, cell in row.items() if cell]
         (name, word), *others = said
-        own = self._shape.model.get_column(name, default=pl.Series(dtype=pl.String)).drop_nulls()
         is_alone = all(is_value(cell) or cell in NO_VALUE or _LABEL.fullmatch(cell) for _, cell in others)
-        return is_alone and bool(_LABEL.fullmatch(word)) and sum(fold(cell) == word for cell in own) <= 1
+        columns = (some[name] for some in (self._shape.model, nearby) if name in some)
+        return is_alone and bool(_LABEL.fullmatch(word)) and all((own == row[name]).sum() <= 1 for own in columns)
 
 
 def _terms(values: Floats) -> Floats:
