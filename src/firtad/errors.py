@@ -1,6 +1,9 @@
 """What firtad raises and warns with when the cause lies in the user's input."""
 
+import os
 import re
+import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -44,6 +47,15 @@ def needs_extra(extra: str, subject: str = "This command") -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise FirtadError(
-            f"{subject} needs {error.name}, which is missing. In firtad's folder, run: pip install '.[{extra}]'"
-        ) from error
+        raise FirtadError(missing_extra(extra, subject, error.name)) from error
+
+
+def missing_extra(extra: str, subject: str, module: str | None) -> str:
+    return f'{subject} needs {module}, which is missing. In firtad\'s folder, run: pip install ".[{extra}]"'
+
+
+def as_typed(path: os.PathLike[str]) -> str:
+    """For a hint to paste into a shell. cmd.exe knows no single quotes."""
+    if sys.platform != "win32":
+        return shlex.quote(os.fspath(path))
+    return os.fspath(path) if re.fullmatch(r"[\w.:/\\-]+", os.fspath(path)) else f'"{os.fspath(path)}"'

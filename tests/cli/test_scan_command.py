@@ -2,13 +2,14 @@ import errno
 import os
 import subprocess
 import sys
-from pathlib import Path
+from pathlib import Path, PurePath
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
 import pytest
 
-from firtad import FirtadError, load
+from firtad import FirtadError, errors, load
 from firtad.cli.terminal import progress_bar
 from firtad.tables.reading import read_table
 from firtad.triage import job
@@ -225,3 +226,12 @@ def test_entities_money_earlier_exports_and_rules_from_the_command_line(demo, fi
 def test_a_list_that_is_no_better_than_chance_says_so_above_its_rows(demo, firtad):
     Path("known.txt").write_text("\n".join(pl.read_csv("claims.csv")["claim_id"].sample(30, seed=0)))
     assert "no better than chance" in firtad("scan claims.csv --id claim_id --known known.txt").out.splitlines()[0]
+
+
+@pytest.mark.parametrize(
+    ("platform", "path", "typed"),
+    [("win32", "a\\b.csv", "a\\b.csv"), ("win32", "R&D\\my b.csv", '"R&D\\my b.csv"'), ("linux", "my b", "'my b'")],
+)
+def test_a_hints_path_can_be_pasted_into_the_systems_shell(monkeypatch, platform, path, typed):
+    monkeypatch.setattr(errors, "sys", SimpleNamespace(platform=platform))
+    assert errors.as_typed(PurePath(path)) == typed

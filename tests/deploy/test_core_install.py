@@ -56,5 +56,5 @@ def test_a_scan_with_its_report_needs_no_extra(run):
 
 @pytest.mark.parametrize("extra", ["db", "serve", "onnx", "bench", "spark"])
 def test_a_missing_extra_names_its_install_command(run, extra):
-    assert f"In firtad's folder, run: pip install '.[{extra}]'" in run[1].stderr
+    assert f'run: pip install ".[{extra}]"' in run[1].stderr
     assert "Traceback" not in run[1].stderr

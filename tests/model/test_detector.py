@@ -100,7 +100,7 @@ def test_any_small_table_gives_finite_scores(seed):
         ({"preset": "best"}, "no preset"),
         ({"effort": 0}, "effort"),
         ({"alert_rate": 5}, "between 0 and 1"),
-        ({"device": "abacus"}, "not available"),
+        *(({"device": name}, "not available") for name in ("abacus", "meta", "hpu", "xla", "cuda:99")),
         ({"n_jobs": 0}, "threads"),
         ({"random_state": -1}, "seed"),
     ],

@@ -9,7 +9,7 @@ from firtad.settings import settings_for
 PLANTED = 0.9
 REAL = ["thyroid", "bank_marketing", "census", "nsl_kdd", "creditcard", "machines", "satellite", "internetads"]
 SPREAD_OUT = ["nsl_kdd", "satellite"]
-"""These can miss the margin that the others meet, as docs/reasons.md says."""
+"""Their scores rest on more columns than three reasons can name, so the margin is smaller."""
 
 
 def correlated(width, count):
@@ -103,8 +103,5 @@ def test_resetting_the_named_columns_lowers_the_score_far_more_than_resetting_ot
     after = fitted.model.assess(fitted.model.schema.records(resets)).score.reshape(-1, 3).mean(0)
     named_fall, others_fall, atypical_fall = fitted.scores(top).mean() - after
     print(f"\n| {name} | {top.width:,} | {named_fall:.2f} | {others_fall:.2f} | {atypical_fall:.2f} |")
-    assert named_fall > max(others_fall, atypical_fall)
-    far_more = named_fall > 3 * abs(others_fall) and named_fall > 2 * abs(atypical_fall)
-    if not far_more and name in SPREAD_OUT:
-        pytest.xfail("the score rests on more columns than three reasons can name")
-    assert far_more
+    over_others, over_atypical = (1.5, 1.5) if name in SPREAD_OUT else (3, 2)
+    assert named_fall > max(0, over_others * abs(others_fall), over_atypical * abs(atypical_fall))

@@ -9,10 +9,14 @@ from firtad.errors import FirtadError
 
 
 def device_named(name: str) -> torch.device:
+    """It must draw, multiply and hand back numbers. 'meta' holds tensors, and does none of that."""
     try:
-        return torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError) as error:
+        device = torch.empty(0, device=name).device
+        draws = torch.rand(1, 2, 2, generator=torch.Generator(device), device=device)
+        torch.bmm(draws, draws).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
         raise FirtadError(f"The device {name!r} is not available here. Use 'cpu'.") from error
+    return device
 
 
 @contextmanager

@@ -1,12 +1,11 @@
 """firtad example."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from firtad.errors import FirtadError
+from firtad.errors import FirtadError, as_typed
 
 
 def example(
@@ -24,7 +23,7 @@ def example(
     if kind not in ("claims", "payments"):
         raise FirtadError(f"There is no example {kind!r}. Choose 'claims' or 'payments'.")
     rows, frauds, ids = synthetic_claims() if kind == "claims" else synthetic_payments()
-    table, known, answers = (shlex.quote(str(path)) for path in write_example(folder, kind, rows, frauds, ids))
+    table, known, answers = map(as_typed, write_example(folder, kind, rows, frauds, ids))
     say(f"Wrote {len(rows):,} synthetic {kind} to {table}, and the ids of {len(ids)} known frauds to {known}.")
     say(f"Every planted fraud is in {answers}, to check a list against.")
     say(f"To scan them: firtad scan {table} --id {rows.columns[0]} --known {known}")

@@ -5,13 +5,13 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+from firtad.errors import FirtadError, missing_extra
+
 try:
     from pyspark.sql import DataFrame, types
     from pyspark.sql.functions import col
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(
-        f"Spark support needs {error.name}, which is missing. In firtad's folder, run: pip install '.[spark]'"
-    ) from error
+    raise ModuleNotFoundError(missing_extra("spark", "Spark support", error.name)) from error
 from sklearn.utils.validation import check_is_fitted
 
 from firtad.deploy.columns import inputs_of
@@ -20,7 +20,6 @@ from firtad.deploy.spark_history import recalled, remembering
 from firtad.deploy.spark_sample import draw, marked
 from firtad.deploy.spark_worker import OUTPUTS, scored_batches
 from firtad.detector import Detector
-from firtad.errors import FirtadError
 from firtad.model.storage import load_model, to_bytes
 from firtad.settings import settings_for
 from firtad.tables.cells.text import find_column, locate

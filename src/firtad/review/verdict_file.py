@@ -9,7 +9,7 @@ from typing import NamedTuple
 import polars as pl
 from filelock import FileLock, Timeout
 
-from firtad.errors import FirtadError
+from firtad.errors import FirtadError, as_typed
 from firtad.tables.cells.text import find_column, fold, has_column, spell
 from firtad.tables.columns.ids import exact_key, id_keys
 from firtad.tables.columns.naming import NOTE, VERDICT, names_in_list
@@ -138,7 +138,7 @@ class VerdictFile:
         ):
             raise FirtadError(
                 f"Review writes to the last --verdicts file, and would lose the layout of {self.path}. "
-                f"Add a new file after it: --verdicts {self.path} --verdicts review.csv"
+                f"Add a new file after it: --verdicts {as_typed(self.path)} --verdicts review.csv"
             )
         return frame
 

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from firtad.errors import FirtadError
+from firtad.errors import FirtadError, as_typed
 from firtad.groups.sql import MARK
 from firtad.model.heading import is_model
 from firtad.tables.files.atomic import check_replaceable
@@ -67,7 +67,7 @@ def _spare_verdicts(path: Path) -> None:
     if filled:
         raise FirtadError(
             f"{path} holds filled-in verdicts, which writing would destroy. Choose another name. "
-            f"To learn from them, add --verdicts {path}."
+            f"To learn from them, add --verdicts {as_typed(path)}."
         )
 
 

@@ -16,7 +16,7 @@ import polars as pl
 
 from firtad.bench.harness.study import Job, Options, Row, Study
 from firtad.bench.harness.summary import markdown_table
-from firtad.errors import FirtadError
+from firtad.errors import FirtadError, missing_extra
 from firtad.examples.claims import synthetic_claims
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def local_cluster(megabytes: int = 2048, **settings: str) -> Iterator[SparkSessi
     try:
         import pyspark.sql
     except ModuleNotFoundError as error:
-        raise FirtadError("This study needs pyspark. In firtad's folder, run: pip install '.[spark]'") from error
+        raise FirtadError(missing_extra("spark", "This study", "pyspark")) from error
     with TemporaryDirectory() as folder:
         for part in ("bin", "jars", "python"):  # a home of its own, because executors leave their logs in it
             Path(folder, part).symlink_to(Path(pyspark.__file__).with_name(part))
