@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import subprocess
@@ -6,6 +7,12 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+
+
+def pytest_collection_finish():
+    """Spares every later collection of garbage the objects of all that has been imported."""
+    gc.freeze()
+    gc.set_threshold(200_000)
 
 
 @pytest.fixture(scope="session")

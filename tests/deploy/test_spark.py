@@ -8,6 +8,7 @@ import pytest
 from pyspark.sql import functions as sql
 
 from firtad import Detector, FirtadError, FirtadWarning
+from firtad.bench.studies import cluster
 from firtad.deploy.spark import fit, score
 from firtad.deploy.spark_sample import draw
 from firtad.deploy.spark_worker import OUTPUTS
@@ -159,3 +160,12 @@ def test_intervals_that_the_model_does_not_use_pass_through(on_spark, detector, 
     before, after = (frame.select(*(sql.col(name).cast("string") for name in added)) for frame in (table, scored))
     assert after.collect() == before.collect()
     np.testing.assert_allclose(scored.select("score").toArrow()["score"], detector.decision_function(fresh[:20]))
+
+
+def test_the_spark_study_scores_every_row_as_python_does(spark):
+    result = cluster.one_size(spark, 4000, seed=0)
+    assert result["rows"] == 4000
+    assert result["flagged"] > 0
+    assert result["largest_difference"] < 1e-5
+    rows = pl.DataFrame([result | {"seed": 0, "rows_a_second": 100_000}])
+    assert "a billion rows takes 5.6 core-hours" in cluster.STUDY.report(rows, None)
