@@ -31,7 +31,11 @@ def check_polars_runs() -> None:
 
 @cache
 def _answers(process: int) -> bool:
-    probe = threading.Thread(target=lambda: pl.Series(["b", "a"] * 200).sort().str.contains("a"), daemon=True)
+    def work() -> None:
+        texts = pl.Series(["b", "a"] * 200).sort().str.contains("a")
+        texts.to_frame().lazy().collect()  # with a single thread, only a query waits for another
+
+    probe = threading.Thread(target=work, daemon=True)
     probe.start()
     probe.join(_PATIENCE)
     return not probe.is_alive()
