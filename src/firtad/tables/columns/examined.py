@@ -111,11 +111,10 @@ def _spread(values: NDArray[Any], weights: Weights) -> Spread:
 def _disguised(name: str, spread: Spread, whole: bool, given: Given) -> Examined | None:
     ordered, cells = spread.ordered, given.cells
     unit = disguises.packed_clock(name, ordered) if whole else ""
-    filled = (
-        ordered[ordered.searchsorted(0, "right") :] if ordered[0] == 0 and ordered[-1] > 1e7 else ordered
-    )  # 0 is no day
+    has_zeros = ordered[0] == 0 and ordered[-1] > 1e7  # among dates, 0 stands for none
+    filled = ordered[ordered.searchsorted(0, "right") :] if has_zeros else ordered
     if unit or disguises.are_dates(name, filled, whole):
-        seconds = np.sort(number_as_date((ordered if unit else filled).astype(float), unit))
+        seconds = np.sort(number_as_date(filled.astype(float), unit))
         seconds = seconds[~np.isnan(seconds)]
         missing = spread.missing + (1 - spread.missing) * (1 - len(seconds) / len(ordered))
         return Examined(Column(name, "date", unit=unit), Spread(seconds, missing))

@@ -60,11 +60,9 @@ def _with_units(examined: Examined, given: Given) -> Examined:
         shown = listed(sorted(map(tally.spelling, tally.counts)), 5)
         examined.notes.append(f"Column {quoted(column.name)} mixes {shown}. Its amounts are not converted.")
         return replace(examined, denominations=tally.levels())
-    texts = (
-        sorted(cell for cell in as_coded(cells).values if isinstance(cell, str))
-        if column.unit or column.bounded
-        else []
-    )
+    if not (column.unit or column.bounded):
+        return examined
+    texts = sorted(cell for cell in as_coded(cells).values if isinstance(cell, str))
     for text in (text for text in texts if np.isnan(read_number(text)).all()):
         if (value := read_cells(column, as_cells([text])).choose(prefers_second(column))[0]) == value:
             unit = "" if column.unit in (SCALE, SIGN) else column.unit

@@ -215,7 +215,7 @@ class _Parser:
     def _check_width(self, row: list[str], line: int) -> None:
         width = len(self.names)
         problem = f"Line {line:,} of {self.file.path.name} has {len(row):,} cells, but the table has {width:,} columns."
-        if self.dialect.separator == " " and len(row) != width:
+        if self.dialect.separator == " ":
             raise FirtadError(f"{problem} A log needs the same fields in each line, or key=value pairs, or JSON.")
         if any(cell.strip() for cell in row[width:]):
             raise FirtadError(f"{problem} Put quotation marks around cells that hold {quoted(self.dialect.separator)}.")

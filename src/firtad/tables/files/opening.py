@@ -72,9 +72,9 @@ def kind_of(path: Path, encoding: str | None) -> str:
     with open_text(path, encoding, []) as file:
         start = file.read(10_000).lstrip("\ufeff \t\r\n").lower()
     if kind == "log":
-        return (
-            "json" if start.startswith("{") else "pairs" if len(PAIR.findall(start.partition("\n")[0])) > 2 else "log"
-        )
+        if start.startswith("{"):
+            return "json"
+        return "pairs" if len(PAIR.findall(start.partition("\n")[0])) > 2 else "log"
     return "markup" if start.startswith(("<", "mime-version")) else "csv"
 
 
