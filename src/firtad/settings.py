@@ -36,6 +36,7 @@ class Training:
     batch: int = 160
     learning_rate: float = 0.022
     actor_every: int = 4  # updates of the critics for each, so much the larger, of the actor
+    target_actor: bool = True  # whether the target networks pick the next action of Eq. 5, which saves a pass
     sparsity: float = 0.1  # group lasso on the inputs, divided by the root of the label count
     dropout: float = 0.4  # of whole columns
     replay_rounds: int = 1  # rounds that the replay buffer holds; 1 is no replay
@@ -75,8 +76,8 @@ PAPER = Settings(
     preset="paper",
     network=Network(members=1, dimension=16, hidden=32, units=8, critic_hidden=32),
     training=Training(
-        updates=500, batch=128, learning_rate=0.003, actor_every=1, sparsity=0, replay_rounds=10,
-        knight_share=1, knight_subset=2, penalty=None,
+        updates=500, batch=128, learning_rate=0.003, actor_every=1, target_actor=False, sparsity=0,
+        replay_rounds=10, knight_share=1, knight_subset=2, penalty=None,
     ),
     forest=False,
     bins=16,

@@ -137,14 +137,22 @@ class Lesson(NamedTuple):
     known: Tensor
 
 
+class Outlook(NamedTuple):
+    """The next states, as one agent's GAIN sees them."""
+
+    agent: Agent
+    state: Tensor
+
+
 class Learner(Protocol):
     """How an agent acts and improves. An ablation passes another to the training loop."""
 
     def act(self, agent: Agent, state: Tensor, generator: torch.Generator) -> Tensor: ...
 
     def target(
-        self, slow: Agent, reward: Tensor, following: Tensor, discount: float, alpha: float, generator: torch.Generator
-    ) -> Tensor: ...
+        self, slow: Outlook, policy: Outlook, reward: Tensor, discount: float, alpha: float, generator: torch.Generator
+    ) -> Tensor:
+        """`slow` is of the target networks, and `policy` of the agent that picks the next action."""
 
     def loss(self, agent: Agent, lesson: Lesson) -> Tensor:
         """[members, 1, rows]: what trains GAIN and the critics."""
@@ -158,10 +166,10 @@ class SoftActorCritic:
         return agent.sample(state, generator)[0]
 
     def target(
-        self, slow: Agent, reward: Tensor, following: Tensor, discount: float, alpha: float, generator: torch.Generator
+        self, slow: Outlook, policy: Outlook, reward: Tensor, discount: float, alpha: float, generator: torch.Generator
     ) -> Tensor:
-        action, log_density = slow.sample(following, generator)
-        return soft_target(reward, slow.critics.forward(following, action), log_density, discount, alpha)
+        action, log_density = policy.agent.sample(policy.state, generator)
+        return soft_target(reward, slow.agent.critics.forward(slow.state, action), log_density, discount, alpha)
 
     def loss(self, agent: Agent, lesson: Lesson) -> Tensor:
         return critic_loss(agent.critics.forward(lesson.state, lesson.action), lesson.target)

@@ -13,7 +13,7 @@ from firtad.agent.environment import Dataset, Environment
 from firtad.agent.inputs import Inputs
 from firtad.agent.optimiser import AdamW
 from firtad.agent.replay import Replay, Transitions
-from firtad.agent.sac import Agent, Learner, Lesson, SoftActorCritic
+from firtad.agent.sac import Agent, Learner, Lesson, Outlook, SoftActorCritic
 from firtad.agent.sampling import Sampler, knight
 from firtad.settings import Training
 
@@ -68,8 +68,10 @@ class Trainer:
 
     @torch.no_grad()
     def _targets(self, drawn: Transitions, alpha: float) -> Tensor:
-        following = self.slow.state(self.data.inputs.take(drawn.next_row))
-        return self.learner.target(self.slow, drawn.reward, following, self.settings.discount, alpha, self.generator)
+        following = self.data.inputs.take(drawn.next_row)
+        slow = Outlook(self.slow, self.slow.state(following))
+        policy = slow if self.settings.target_actor else Outlook(self.agent, self.agent.state(following))
+        return self.learner.target(slow, policy, drawn.reward, self.settings.discount, alpha, self.generator)
 
     def _batches(self, drawn: Transitions, targets: Tensor) -> Iterator[tuple[Tensor, ...]]:
         shape, dropout = (self.agent.gain.columns, len(drawn.row)), self.settings.dropout

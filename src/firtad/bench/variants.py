@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from firtad.agent.sac import Agent, Lesson
+from firtad.agent.sac import Agent, Lesson, Outlook
 
 EXPLORATION = 0.2
 """The deviation of the noise on DDPG's action."""
@@ -21,9 +21,10 @@ class DeterministicPolicyGradient:
         return (action + EXPLORATION * noise).clamp(0, 1)
 
     def target(
-        self, slow: Agent, reward: Tensor, following: Tensor, discount: float, alpha: float, generator: torch.Generator
+        self, slow: Outlook, policy: Outlook, reward: Tensor, discount: float, alpha: float, generator: torch.Generator
     ) -> Tensor:
-        return reward + discount * slow.critics.forward(following, slow.mean(following).sigmoid())[:, :1]
+        action = slow.agent.mean(slow.state).sigmoid()  # DDPG has a target actor, whatever the preset
+        return reward + discount * slow.agent.critics.forward(slow.state, action)[:, :1]
 
     def loss(self, agent: Agent, lesson: Lesson) -> Tensor:
         return (agent.critics.forward(lesson.state, lesson.action)[:, :1] - lesson.target).square()
@@ -40,7 +41,7 @@ class Classification:
         return agent.mean(state).sigmoid()
 
     def target(
-        self, slow: Agent, reward: Tensor, following: Tensor, discount: float, alpha: float, generator: torch.Generator
+        self, slow: Outlook, policy: Outlook, reward: Tensor, discount: float, alpha: float, generator: torch.Generator
     ) -> Tensor:
         return reward
 

@@ -12,8 +12,10 @@ from sklearn.ensemble import IsolationForest
 from firtad.bench.baselines.task import Matrix, ScoreRows, Task
 
 HIDDEN, BATCH, SUBSET = 20, 32, 1000
-WARM_UP, EPISODES, TARGET_PERIOD = 5, 10, 5  # in episodes
-DISCOUNT, LEARNING_RATE, MOMENTUM, L2 = 0.99, 2.5e-4, 0.95, 1e-3
+WARM_UP, EPISODES, TARGET_PERIOD, ANNEALING = 5, 10, 5, 5  # in episodes
+DISCOUNT, LEARNING_RATE, MOMENTUM, LEAST_SQUARE = 0.99, 2.5e-4, 0.95, 0.01
+L2 = 0.01
+"""Times the sum of the hidden layer's squared weights."""
 
 
 class QNetwork:
@@ -57,12 +59,11 @@ class _Training:
             if episode == 0 or episode > WARM_UP:  # the embeddings stand still during the warm-up
                 self.novelty = self._novelty()
             for step in range(episode * self.length, (episode + 1) * self.length):
-                learned = step / self.length - WARM_UP
                 if step % 50 == 0:  # Eq. 1's subset; gathering it anew at every step would take most of the time
                     self.subset = self.random.choice(self.unlabelled, SUBSET)
                     self.points = self.network.embed(self.rows[self.subset])
-                self._act(step, exploration=min(1, max(0.1, 1 - 0.9 * learned / 5)))
-                if learned >= 0:
+                self._act(step, exploration=max(0.1, 1 - 0.9 * step / (ANNEALING * self.length)))
+                if episode >= WARM_UP:
                     self._learn(self.random.integers(step + 1, size=BATCH))
         return self.network
 
@@ -91,12 +92,12 @@ class _Training:
         following = self.target.values(self.target.embed(self.rows[self.visited[steps + 1]])).max(1)
         targets = self.rewards[steps] + DISCOUNT * following
         gradients = self.network.gradients(self.rows[self.visited[steps]], self.actions[steps], targets)
+        gradients[0] += 2 * L2 * self.network.weights[0]
         for weight, gradient, square, velocity in zip(
             self.network.weights, gradients, self.squares, self.velocities, strict=True
         ):
-            gradient += L2 * weight
-            square += 0.01 * (gradient * gradient - square)
-            velocity += gradient / np.sqrt(square + 1e-4) - (1 - MOMENTUM) * velocity
+            square += (1 - MOMENTUM) * (gradient * gradient - square)
+            velocity += gradient / np.sqrt(square + LEAST_SQUARE) - (1 - MOMENTUM) * velocity
             weight -= LEARNING_RATE * velocity
 
 

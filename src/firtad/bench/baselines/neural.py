@@ -1,5 +1,6 @@
 """DevNet, Deep SAD and FT-Transformer."""
 
+import copy
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -16,10 +17,15 @@ from firtad.features.rows import Rows
 
 MARGIN = 5.0
 """DevNet wants a known anomaly this many standard deviations above the standard normal prior."""
+DEVNET_EPOCH = 20
+"""Updates."""
 
 
 def devnet(task: Task) -> ScoreRows:
-    """Pang, Shen and van den Hengel 2019. The prior's mean and deviation are exact here, not sampled."""
+    """Pang, Shen and van den Hengel 2019, which keeps the epoch with the least loss.
+
+    The prior's mean and deviation are exact here, not sampled.
+    """
     matrix = torch.from_numpy(task.matrix())
     with _seeded(task.seed) as random:
         hidden = nn.Linear(matrix.shape[1], 20)
@@ -29,17 +35,27 @@ def devnet(task: Task) -> ScoreRows:
         normal, known = network(matrix[task.draw(random, 256)]).chunk(2)
         return torch.cat([normal.abs(), (MARGIN - known).relu()]).mean() + 0.01 * hidden.weight.square().sum()
 
-    _minimise(loss, torch.optim.RMSprop(network.parameters(), 1e-3, alpha=0.9), task.caps.devnet_updates)
-    return _scorer(lambda rows: network(torch.from_numpy(task.matrix(rows)))[:, 0])
+    def clip(*_: object) -> None:
+        nn.utils.clip_grad_norm_(network.parameters(), 1)
+
+    optimiser = torch.optim.RMSprop(network.parameters(), 1e-3, alpha=0.9, eps=1e-7)
+    optimiser.register_step_pre_hook(clip)
+    epochs = [
+        (_minimise(loss, optimiser, DEVNET_EPOCH), copy.deepcopy(network)) for _ in range(task.caps.devnet_epochs)
+    ]
+    _, best = min(epochs, key=lambda epoch: epoch[0])
+    return _scorer(lambda rows: best(torch.from_numpy(task.matrix(rows)))[:, 0])
 
 
 def deep_sad(task: Task) -> ScoreRows:
     """Ruff et al. 2020: pull unlabelled rows to a centre, and push known anomalies away from it (eta = 1)."""
     matrix, known, batch = torch.from_numpy(task.matrix()), torch.from_numpy(task.known), 128
-    updates = min(50 * math.ceil(len(matrix) / batch), task.caps.deep_sad_updates or 10**9)
     with _seeded(task.seed) as random:
         widths = [matrix.shape[1], 32, 16, 8]
         encoder, decoder = _without_bias(widths), _without_bias(widths[::-1])
+
+    def updates(epochs: int) -> int:
+        return min(epochs * math.ceil(len(matrix) / batch), task.caps.deep_sad_updates or 10**9)
 
     def reconstruction() -> Tensor:
         rows = matrix[random.integers(len(matrix), size=batch)]
@@ -53,10 +69,10 @@ def deep_sad(task: Task) -> ScoreRows:
         squares = distance(matrix[index])
         return torch.where(known[index], 1 / (squares + 1e-6), squares).mean()
 
-    _minimise(reconstruction, _adam(encoder, decoder), updates)
+    _minimise(reconstruction, _adam(encoder, decoder), updates(100))
     centre = encoder.eval()(matrix).detach().mean(0)
     centre = centre.abs().clamp(min=0.1).copysign(centre)  # zero weights would reach a centre of zero
-    _minimise(loss, _adam(encoder.train()), updates)
+    _minimise(loss, _adam(encoder.train()), updates(50))
     encoder.eval()
     return _scorer(lambda rows: distance(torch.from_numpy(task.matrix(rows))))
 
@@ -103,11 +119,15 @@ def _adam(*networks: nn.Module) -> torch.optim.Optimizer:
     return torch.optim.Adam(nn.ModuleList(networks).parameters(), 1e-3, weight_decay=1e-6, fused=True)
 
 
-def _minimise(loss: Callable[[], Tensor], optimiser: torch.optim.Optimizer, updates: int) -> None:
+def _minimise(loss: Callable[[], Tensor], optimiser: torch.optim.Optimizer, updates: int) -> float:
+    """Returns the sum of the losses."""
+    total = 0.0
     for _ in range(updates):
         optimiser.zero_grad()
-        torch.autograd.backward(loss())
+        torch.autograd.backward(value := loss())
         optimiser.step()
+        total += value.item()
+    return total
 
 
 def _scorer(forward: Callable[[Rows], Tensor]) -> ScoreRows:

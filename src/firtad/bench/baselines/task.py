@@ -18,15 +18,15 @@ ScoreRows = Callable[[Rows], NDArray[np.floating]]
 
 @dataclass(frozen=True)
 class Caps:
-    """The defaults are the methods' published settings."""
+    """The defaults cap nothing. docs/reproduction.md lists where a method departs from its source."""
 
     rows: int | None = None  # unlabelled rows that a baseline trains on
     boosting_rounds: int = 1000
     transformer_blocks: int = 3
     transformer_width: int = 192
     transformer_updates: int = 10_000
-    deep_sad_updates: int | None = None  # in each of its two stages; without a cap, 50 epochs
-    devnet_updates: int = 1000
+    deep_sad_updates: int | None = None  # in each of its two stages; without a cap, 100 and 50 epochs
+    devnet_epochs: int = 50
     dplan_episode: int = 2000  # steps; its warm-up and its target network's period are five episodes each
     bags: int = 20
     bag_rows: int | None = None  # unlabelled rows in a bag
@@ -50,7 +50,7 @@ CAPS: dict[Size, Caps] = {
         transformer_width=16,
         transformer_updates=30,
         deep_sad_updates=100,
-        devnet_updates=100,
+        devnet_epochs=5,
         dplan_episode=30,
         bags=2,
     ),

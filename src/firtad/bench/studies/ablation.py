@@ -1,4 +1,4 @@
-"""Table 3, and three more variants: what each part of the method is worth."""
+"""Table 3, and four more variants: what each part of the method is worth."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -33,6 +33,7 @@ def variants(base: Firtad) -> dict[str, Firtad]:
         "FIR-AB": replace(base, parts=Parts(sampler=anomaly_biased)),
         "no-curiosity": base.changed(curiosity=0),
         "uniform-sampling": base.changed(knight_share=0),
+        "no-dropout": base.changed(dropout=0),
         "classification": replace(base, parts=Parts(learner=Classification())),
     }
 
