@@ -21,3 +21,11 @@ def test_speed_times_each_step_beside_the_rival_and_through_the_command(publishe
     assert set(rows.filter(method="LightGBM")["step"]) == {"fit", "score", "one row"}
     assert {"100 reasons", "--help", "scan"} < set(rows.filter(method="firtad")["step"])
     assert "peak MB" in report
+
+
+def test_speed_times_a_folders_tables_without_the_papers_data(planted, tmp_path):
+    (tmp_path / "tables").mkdir()
+    planted().write_parquet(tmp_path / "tables" / "mine.parquet")
+    report = run_study(study_named("speed"), Options(tmp_path, "quick", [0]), tmp_path, "speed", only=["tables"])
+    assert "| tables | mine | LightGBM |" in report
+    assert "| tables | mine | CatBoost |" in report

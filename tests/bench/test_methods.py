@@ -40,7 +40,7 @@ def hidden(planted, tmp_path_factory):
 
 @pytest.fixture
 def longer(monkeypatch):
-    caps = replace(CAPS["quick"], transformer_updates=80, deep_sad_updates=400, devnet_updates=500, dplan_episode=150)
+    caps = replace(CAPS["quick"], transformer_updates=80, deep_sad_updates=400, devnet_epochs=25, dplan_episode=150)
     monkeypatch.setitem(CAPS, "quick", caps)
 
 

@@ -24,7 +24,7 @@ def bench(tmp_path, capsys):
     ("study", "only", "count", "shown"),
     [
         ("comparison", ["DevNet", "paper"], 12, "(0.936)"),
-        ("ablation", ["paper", "creditcard"], 7, "(0.368)"),
+        ("ablation", ["paper", "creditcard"], 8, "(0.368)"),
         ("robustness", ["bagged-trees"], 14, "| method | dos | +probe | +r2l | +u2r |"),
         ("sensitivity", ["paper", "dimension"], 4, "| preset | 4 | 8 | 16 | 32 |"),
         ("search", ["dropout 0.5", "nsl_kdd"], 2, "| dropout 0.5 |"),

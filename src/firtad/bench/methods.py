@@ -14,13 +14,13 @@ from firtad.bench.baselines import classical, neural
 from firtad.bench.baselines.dplan import dplan
 from firtad.bench.baselines.inputs import INPUTS
 from firtad.bench.baselines.task import CAPS, ScoreRows, Task
-from firtad.bench.harness.cases import Case, Recipe, make_case
+from firtad.bench.harness.cases import QUICK_ROWS, Case, Recipe, make_case
 from firtad.bench.harness.study import Job, Options, Row, Size
 from firtad.features.rows import Rows
 from firtad.fitting.fit import fit_model
 from firtad.settings import Settings, settings_for
 
-QUICK_ROWS, QUICK_UPDATES = 1500, 300
+QUICK_UPDATES = 300
 UNSEEN = 0
 """A baseline reads a category that its training rows lack as an empty cell."""
 

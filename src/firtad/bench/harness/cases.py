@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 
 from firtad.bench.harness.datasets import TableFiles, load
 from firtad.bench.harness.published import PUBLISHED
+from firtad.bench.harness.study import Size
 from firtad.errors import FirtadError
 from firtad.features.rows import Rows
 from firtad.tables.schema import Schema, infer_schema
 
+QUICK_ROWS = 1500
 FEWEST = 4
 """Anomalies, and normal rows, that a split needs."""
 
@@ -73,3 +75,14 @@ def make_case(recipe: Recipe) -> Case:
     return Case(
         features[train], np.isin(train, labelled), features[test], table.truth[test], table.kind[test], categories
     )
+
+
+def whole_table(source: TableFiles, known: int, seed: int, size: Size) -> Case:
+    """The rows that are ranked are the rows that train, as in a scan. The truth is theirs."""
+    table, random = load(source), np.random.default_rng(seed)
+    order = random.permutation(len(table.truth))[: QUICK_ROWS if size == "quick" else None]
+    frame, truth = table.features[order], table.truth[order]
+    if truth.sum() < FEWEST:
+        raise FirtadError(f"{source.files[0]} has too few anomalies: this study needs at least {FEWEST}.")
+    given = truth & (truth.cumsum() <= min(known, int(truth.sum()) // 2))
+    return Case(frame, given, frame[:0], truth, table.kind[order], ())

@@ -18,6 +18,8 @@ from firtad.tables.reading import read_table
 
 KIND = "kind"
 """The column that names an anomaly's family. It gives the truth away, so it is never a feature."""
+CASE = "case"
+"""Nor is this one, in an export: rows that share its value share their label."""
 LARGE_FAMILIES, LARGE_SHARE = ("dos", "probe"), 0.069
 """Section 5.1 thins NSL-KDD's two large attack families. Keeping this share of them leaves 10% anomalies."""
 
@@ -57,9 +59,9 @@ def paper_sources(options: Options) -> list[TableFiles]:
     return [paper_source(options, name) for name in PUBLISHED]
 
 
-def folder_sources(options: Options) -> list[TableFiles]:
-    """Every table in `tables` under the data folder, or else in the folder itself."""
-    folder = options.data / "tables" if (options.data / "tables").is_dir() else options.data
+def folder_sources(options: Options, under: str = "tables") -> list[TableFiles]:
+    """Every table in the folder `under` the data folder, or else in that itself."""
+    folder = options.data / under if (options.data / under).is_dir() else options.data
     files = sorted(path for path in folder.glob("*") if known_format(path) and path.suffix != ".txt")
     if not files:
         raise FirtadError(f"{folder} holds no table. Give a folder of CSV, TSV, Parquet, xlsx or JSON Lines files.")
@@ -70,6 +72,11 @@ def folder_sources(options: Options) -> list[TableFiles]:
         )
         for path in files
     ]
+
+
+def sources_under(options: Options, under: str) -> list[TableFiles]:
+    """For a study that has generated tables too, and so runs without these."""
+    return folder_sources(options, under) if (options.data / under).is_dir() else []
 
 
 @lru_cache(1)

@@ -10,6 +10,7 @@ anomalous amount in a list of 100 with `--value` against that in the plain list.
 import json
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,18 +21,18 @@ from numpy.typing import NDArray
 from sklearn.metrics import average_precision_score
 
 from firtad.bench.baselines.by_hand import Roles, aggregates, expert, skrub_trees, total_amount
-from firtad.bench.harness.datasets import TableFiles, folder_sources, load
+from firtad.bench.harness.datasets import CASE, TableFiles, folder_sources, load
 from firtad.bench.harness.study import Job, Options, Row, Study
 from firtad.bench.harness.summary import markdown_table, pivot
 from firtad.features.history import OfAmount
 from firtad.tables.cells.text import find_column
 from firtad.tables.columns.meanings import Wishes
 from firtad.tables.reading import read_table
-from firtad.tables.schema import infer_schema
+from firtad.tables.schema import Schema, infer_schema
 from firtad.triage.scanning import scan
 
 KNOWN, EARLIER, QUICK_ROWS = 30, 0.7, 3000
-CASE, _LABEL = "case", "known to the study"
+_LABEL = "known to the study"
 _RIVALS = {"skrub and trees": skrub_trees, "expert": expert}
 _OF_ENTITIES = {"total amount": total_amount, "aggregates": aggregates}
 _METHODS: dict[str, tuple[str, ...]] = dict.fromkeys(
@@ -53,15 +54,13 @@ class Export(NamedTuple):
 
 
 def _jobs(options: Options) -> Iterator[Job]:
-    for source in folder_sources(options):
-        if source.files[0].name != "roles.json":
-            roles = _export(source, options.quick).roles
-            needs = {"scan": True, "later": roles.time, "entities": roles.entity, "value": roles.amounts}
-            for setting in filter(needs.get, needs):
-                for seed in options.seeds:
-                    for method in _METHODS[setting]:
-                        key: Row = {"setting": setting, "table": source.name, "method": method, "seed": seed}
-                        yield Job(key, partial(_measure, source, options.quick, setting, method, seed), source.files)
+    for source in folder_sources(options, "exports"):
+        roles = _export(source, options.quick).roles
+        needs = {"scan": True, "later": roles.time, "entities": roles.entity, "value": roles.amounts}
+        for setting, seed in product(filter(needs.get, needs), options.seeds):
+            for method in _METHODS[setting]:
+                key: Row = {"setting": setting, "table": source.name, "method": method, "seed": seed}
+                yield Job(key, partial(_measure, source, options.quick, setting, method, seed), source.files)
 
 
 @lru_cache(1)
@@ -84,7 +83,7 @@ def _export(source: TableFiles, quick: bool) -> Export:
     )
 
 
-def _told(source: TableFiles, schema: Any) -> Roles:
+def _told(source: TableFiles, schema: Schema) -> Roles:
     """From `roles.json` beside the tables, or else the roles that firtad finds."""
     path, columns = source.files[0].with_name("roles.json"), schema.inputs
     amounts = dict.fromkeys(name for f in schema.features if isinstance(f, OfAmount) for name in f.names)
@@ -122,13 +121,8 @@ def _measure(source: TableFiles, quick: bool, setting: str, method: str, seed: i
     if method == "chance":
         return [{"auc_pr": float(truth.mean())}]
     if method in _RIVALS:
-        return [
-            {
-                "auc_pr": average_precision_score(
-                    truth, _RIVALS[method](export.typed, known, export.roles, seed)[counted]
-                )
-            }
-        ]
+        scores = _RIVALS[method](export.typed, known, export.roles, seed)
+        return [{"auc_pr": average_precision_score(truth, scores[counted])}]
     return _firtad(export, known, counted, plain=method != "firtad", seed=seed)
 
 

@@ -10,6 +10,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
+from firtad.bench.harness.cases import whole_table
+from firtad.bench.harness.datasets import CASE, TableFiles, sources_under
 from firtad.bench.harness.study import Job, Options, Row, Study
 from firtad.bench.harness.summary import markdown_table
 from firtad.bench.harness.timing import timed, timed_command
@@ -23,10 +25,9 @@ _REQUEST, _YEAR = 5000, 365 * 86_400
 
 
 def _jobs(options: Options) -> Iterator[Job]:
-    real = options.data / "payments.parquet"
     yield Job({"case": "example"}, partial(_beside_plain, None, options.quick))
-    if real.exists():
-        yield Job({"case": "payments"}, partial(_beside_plain, real, options.quick), [real])
+    for source in sources_under(options, "exports"):
+        yield Job({"case": source.name}, partial(_beside_plain, source, options.quick), source.files)
     for rows in (QUICK,) if options.quick else SIZES:
         for giant in (False,) if options.quick else (False, True):
             case = f"{rows:,} rows{', half with one key' * giant}"
@@ -34,19 +35,18 @@ def _jobs(options: Options) -> Iterator[Job]:
     yield Job({"case": "server"}, partial(_new_keys, QUICK if options.quick else NEW_KEYS))
 
 
-def _beside_plain(path: Path | None, quick: bool) -> Sequence[Row]:
-    if path is None:
+def _beside_plain(source: TableFiles | None, quick: bool) -> Sequence[Row]:
+    if source is None:
         table, _, ids = synthetic_payments()
         table = table.with_columns(known=pl.col("payment_id").is_in(ids))
     else:
-        table = pl.read_parquet(path)
-        chosen = table["is_anomaly"].cast(bool).arg_true().sample(30, seed=0)
-        table = table.drop("is_anomaly").with_columns(known=pl.int_range(pl.len()).is_in(chosen.implode()))
+        case = whole_table(source, 30, 0, "quick" if quick else "capped")
+        table = case.train.drop(CASE, strict=False).with_columns(known=case.known)
     calls = {
         "scan": partial(scan, table, label="known"),
         "scan --plain": partial(scan, table, label="known", plain=True),
     }
-    return [{"step": step, "seconds": timed(call, 1 if quick else 5)} for step, call in calls.items()]
+    return [{"step": step, "seconds": timed(call, 1 if quick else 3)} for step, call in calls.items()]
 
 
 def _log(rows: int, of: int, giant: bool, seed: int) -> pl.DataFrame:

@@ -11,12 +11,11 @@ import polars as pl
 from numpy.typing import NDArray
 from sklearn.metrics import average_precision_score
 
-from firtad.bench.harness.cases import Case
+from firtad.bench.harness.cases import Case, whole_table
 from firtad.bench.harness.datasets import TableFiles, folder_sources
 from firtad.bench.harness.study import Job, Options, Row, Size, Study
 from firtad.bench.harness.summary import pivot
 from firtad.bench.methods import BASELINES
-from firtad.bench.studies.loop import whole_table
 from firtad.fitting.fit import fit_model
 from firtad.settings import EXPLORE, TOP
 from firtad.triage.exploring import Exploring, curious

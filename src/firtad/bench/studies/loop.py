@@ -10,29 +10,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from firtad.bench.harness.cases import FEWEST, Case
-from firtad.bench.harness.datasets import TableFiles, folder_sources, load
+from firtad.bench.harness.cases import Case, whole_table
+from firtad.bench.harness.datasets import TableFiles, folder_sources
 from firtad.bench.harness.study import Job, Options, Row, Size, Study
 from firtad.bench.harness.summary import markdown_table, pivot
-from firtad.bench.methods import BASELINES, QUICK_ROWS
-from firtad.errors import FirtadError
+from firtad.bench.methods import BASELINES
 from firtad.tables.source import Source
 from firtad.triage.curve import Forecast
 from firtad.triage.scanning import scan
 
 KNOWN, ROUNDS, VERDICTS = 5, 5, 20
 _ID = "id in the study"
-
-
-def whole_table(source: TableFiles, known: int, seed: int, size: Size) -> Case:
-    """The rows that are ranked are the rows that train, as in a scan. The truth is theirs."""
-    table, random = load(source), np.random.default_rng(seed)
-    order = random.permutation(len(table.truth))[: QUICK_ROWS if size == "quick" else None]
-    frame, truth = table.features[order], table.truth[order]
-    if truth.sum() < FEWEST:
-        raise FirtadError(f"{source.files[0]} has too few anomalies: this study needs at least {FEWEST}.")
-    given = truth & (truth.cumsum() <= min(known, int(truth.sum()) // 2))
-    return Case(frame, given, frame[:0], truth, table.kind[order], ())
 
 
 class Round(NamedTuple):

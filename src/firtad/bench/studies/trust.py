@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from firtad.bench.harness.cases import whole_table
 from firtad.bench.harness.datasets import TableFiles, folder_sources
 from firtad.bench.harness.study import Job, Options, Row, Size, Study
 from firtad.bench.harness.summary import markdown_table
-from firtad.bench.studies.loop import whole_table
 from firtad.triage.scanning import scan
 
 _LABEL = "known to the study"
