@@ -114,6 +114,28 @@ def test_the_actors_loss_moves_neither_gain_nor_the_critics(critic_hidden):
     assert moved == {"actor.weight", "actor.bias"}
 
 
+@pytest.mark.parametrize(("settings", "current"), [(PAPER.training, True), (Training(), False)])
+def test_eq_5_takes_its_next_action_from_the_current_policy_in_the_paper_preset(settings, current):
+    generator, seen = torch.Generator().manual_seed(0), []
+    agent = sac.Agent(InputShape(2, 0, []), Network(), 0.3, generator)
+    inputs = Inputs(torch.randn(50, 2, generator=generator), torch.zeros(50, 0, dtype=torch.long))
+
+    class Watched(sac.SoftActorCritic):
+        def target(self, slow, policy, *rest):
+            seen.append((slow.agent is agent, policy.agent is agent, policy.state.equal(slow.state)))
+            return super().target(slow, policy, *rest)
+
+    train(
+        agent,
+        Dataset(inputs, 5, 0, torch.ones(4, 50)),
+        replace(settings, updates=40),
+        0,
+        Parts(learner=Watched()),
+        None,
+    )
+    assert seen[-1] == (False, current, not current)
+
+
 def test_the_optimiser_steps_as_torchs_adamw_does():
     ours, theirs = torch.tensor([1.0, -2.0]), torch.tensor([1.0, -2.0], requires_grad=True)
     optimiser, reference = AdamW([ours], 0.1), torch.optim.AdamW([theirs], 0.1, (0.9, 0.99), weight_decay=0.1)

@@ -127,7 +127,7 @@ def test_times_in_mixed_zones_are_put_in_their_true_order(scanned, split):
     for times in ([time.isoformat() for time in local], utc.dt.convert_time_zone("Asia/Tokyo")):
         same(schema.rows(later.with_columns(paid_at=pl.Series(times))).numbers[schema.recalling.lines], expected)
     records = [row | {"paid_at": time} for row, time in zip(later[:50].to_dicts(), local, strict=False)]
-    same(schema.records(records).numbers[schema.recalling.lines], expected[:, :50])
+    same(schema.rows(records).numbers[schema.recalling.lines], expected[:, :50])
 
 
 def test_empty_keys_and_times_have_no_history_and_leave_none(model_file, split, expected):

@@ -100,7 +100,7 @@ def test_resetting_the_named_columns_lowers_the_score_far_more_than_resetting_ot
             others = random.permutation([column for column in row if column not in named])
             atypical = [column for column in others if row[column] != usual[column]]
             resets += [row | {c: usual[c] for c in columns[: len(named)]} for columns in (named, others, atypical)]
-    after = fitted.model.assess(fitted.model.schema.records(resets)).score.reshape(-1, 3).mean(0)
+    after = fitted.model.assess(fitted.model.schema.rows(resets)).score.reshape(-1, 3).mean(0)
     named_fall, others_fall, atypical_fall = fitted.scores(top).mean() - after
     print(f"\n| {name} | {top.width:,} | {named_fall:.2f} | {others_fall:.2f} | {atypical_fall:.2f} |")
     over_others, over_atypical = (1.5, 1.5) if name in SPREAD_OUT else (3, 2)

@@ -16,7 +16,7 @@ USUAL["opened"] = datetime(2025, 3, 4, 12)
 
 def first_reason(fitted, explainer=None, **cells):
     records = [USUAL | cells]
-    return (explainer or fitted.explainer).reasons(fitted.model.schema.records(records), records)[0][0]
+    return (explainer or fitted.explainer).reasons(fitted.model.schema.rows(records), records)[0][0]
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +52,7 @@ def test_a_saved_model_says_that_it_compares_with_a_sample(unlabelled):
 
 
 def test_an_unseen_category_is_quoted_from_the_record_as_one_clean_line(marked):
-    row, words = marked.model.schema.records([USUAL | {"shop": "Moon"}]), marked.explainer.wording
+    row, words = marked.model.schema.rows([USUAL | {"shop": "Moon"}]), marked.explainer.wording
     at = [feature.name for feature in words.features].index("shop")
     assert words.cell(at, row, {"SHOP": "Moon\x1b[2J\nbase"}) == "shop = Moon [2J base (a rare or new value)"
     assert words.cell(at, row, {}) == "shop is a rare value"

@@ -79,7 +79,7 @@ def test_any_cells_in_any_batch(seed):
         column = [make() if rng.random() < 0.95 else rng.choice(CELLS) for _ in range(rng.choice([2, 5, 30]))]
         schema = infer_schema([[cell, at + 0.5] for at, cell in enumerate(column)])
         cells = rng.choices(CELLS, k=12)
-        alone = Rows.concat([schema.records([{"x0": cell, "x1": 0}]) for cell in cells])
+        alone = Rows.concat([schema.rows([{"x0": cell, "x1": 0}]) for cell in cells])
         texts = pl.Series([spell(cell) for cell in cells] * 20)
         pairs = [(schema.rows({"x0": cells, "x1": [0] * 12}), alone)]
         pairs.append(

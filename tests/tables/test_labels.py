@@ -100,7 +100,8 @@ def test_long_ids_keep_their_last_digit():
 
 def test_unmatched_and_repeated_ids_are_reported():
     matches = match_ids(["a", "b", "b", "007"], ["a", "A", "b", "7"])
-    assert (matches.found, matches.unmatched) == (["a", "a", "b", None], ["7"])
+    assert matches.found == ["a", "a", "b", None]
+    assert "match no row: '7'." in matches.notes[0]
     for note, words in zip(matches.notes, ["leading zeros", "counts once: 'a'", "in the table"], strict=True):
         assert words in note
     with pytest.raises(FirtadError, match=r"match no row: '1\.2E\+17'.*rounded"):

@@ -72,8 +72,8 @@ def test_every_frame_type_and_batch_size_gives_the_same_rows(form):
 
 
 def test_records_and_no_rows():
-    assert_same(SCHEMA.records(json.loads(TABLE.write_json())))
-    assert len(SCHEMA.records([])) == len(SCHEMA.rows(TABLE.clear())) == len(SCHEMA.rows(TABLE.to_pandas()[:0])) == 0
+    assert_same(SCHEMA.rows(json.loads(TABLE.write_json())))
+    assert len(SCHEMA.rows(TABLE.clear())) == len(SCHEMA.rows(TABLE.to_pandas()[:0])) == 0
 
 
 def test_single_precision_categories_match_in_any_batch():
@@ -120,10 +120,10 @@ def test_repeated_names():
 def test_spellings_of_one_value_and_extremes(copies):
     row = TABLE.drop_nulls().row(0, named=True)
     spelled = [row | {"age": age, "store_id": age} for age in (2, 2.0, "2", "2.0", Decimal(2), np.int8(2))]
-    rows = SCHEMA.records(spelled * copies)
+    rows = SCHEMA.rows(spelled * copies)
     assert len(np.unique(rows.numbers, axis=1).T) == len(np.unique(rows.codes, axis=1).T) == 1
     odd = [row | {"Amount": x, "city": "Oslo", "seen": x} for x in (np.inf, -1e308, "1e999", 10**400)]
-    rows = SCHEMA.records(odd * copies)
+    rows = SCHEMA.rows(odd * copies)
     lines = {feature.name: rows.line(at) for at, feature in enumerate(SCHEMA.features)}
     assert np.isfinite(lines["Amount"]).all()
     assert (set(lines["city"]), set(lines["seen (weekday)"])) == ({OTHER}, {MISSING})

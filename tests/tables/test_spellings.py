@@ -10,9 +10,9 @@ import pytest
 from firtad import Detector, FirtadError, load, scan
 from firtad.deploy.onnx.export import export_onnx
 from firtad.tables.cells.dates import read_date, read_timestamps
-from firtad.tables.cells.frames import as_cells
 from firtad.tables.cells.instants import instants
 from firtad.tables.cells.parsing import typed_few, values_of
+from firtad.tables.cells.series import as_cells
 from firtad.tables.cells.units import ANY, SCALE, SIGN, read_amount, read_amounts
 from firtad.tables.columns.ids import match_ids
 from firtad.tables.schema import Column, infer_schema

@@ -11,8 +11,8 @@ import polars as pl
 import pytest
 
 from firtad.errors import FirtadError
-from firtad.tables.files.formulas import guard_column, unguard_column
-from firtad.tables.files.writing import unguard, write_table
+from firtad.tables.files.formulas import guard_column, unguard, unguard_column
+from firtad.tables.files.writing import write_table
 from firtad.tables.reading import read_table
 
 SUFFIXES = ["csv", "tsv", "jsonl", "parquet", "xlsx", "csv.gz"]

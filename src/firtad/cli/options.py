@@ -46,7 +46,7 @@ Effort = Annotated[int, Option(metavar="N", help="From 1 to 16. More takes longe
 AlertRate = Annotated[float, Option(metavar="SHARE", help="Rows are flagged at or below this p-value.")]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="The table's text encoding, such as cp1250.")]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The table's sheet in a workbook.")]
-Device = Annotated[str, Option(metavar="NAME", help="Where to compute, such as cuda.")]
+Device = Annotated[str, Option(metavar="NAME", help="Where the agents train, such as cuda.")]
 
 
 def _bound_polars(jobs: int | None) -> int | None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from firtad.features.base import Feature
 from firtad.features.rows import FIRST_LEVEL, MISSING, OTHER
-from firtad.tables.cells.frames import plain
+from firtad.tables.cells.series import plain
 from firtad.tables.cells.text import BLANKS, normalise, short
 from firtad.tables.cells.units import denominations
 from firtad.tables.columns.drift import grown

@@ -13,8 +13,9 @@ from firtad.features.number import NumberFeature
 from firtad.features.rows import LARGEST, Deferred, Rows
 from firtad.kernels.threads import shared_out
 from firtad.tables.cells.column import Column
-from firtad.tables.cells.frames import FEW_ROWS, TYPED, Frame
+from firtad.tables.cells.frames import FEW_ROWS, Frame
 from firtad.tables.cells.parsing import typed, typed_few
+from firtad.tables.cells.series import TYPED
 from firtad.tables.columns.forms import Forms
 from firtad.tables.columns.strays import Strays
 
@@ -59,12 +60,12 @@ class Reader:
             np.array([s.lines[0] for s in some], np.intp) for some in (self._copies, self._listed)
         )
 
-    def blank(self, height: int) -> Rows:
+    def _blank(self, height: int) -> Rows:
         categories = len(self._features) - self._numbers
         return Rows(np.empty((self._numbers, height), np.float32), np.empty((categories, height), np.int16))
 
     def read(self, frame: Frame, positions: Sequence[int], strays: Strays | None, clues: bool) -> tuple[Rows, Forms]:
-        rows, places, steps = self.blank(frame.height), zip(self._inputs, positions, strict=True), self._steps
+        rows, places, steps = self._blank(frame.height), zip(self._inputs, positions, strict=True), self._steps
         forms = Forms(frame, {place[0].name: place for place in places} if self._later else {})
         lists = frame.lists() if frame.height <= FEW_ROWS and strays is None else None
         if lists is not None:
@@ -96,7 +97,7 @@ class Reader:
         """None unless that pays, and each row's features follow from its own cells."""
         if self._later or frame.height < MANY_ROWS:
             return None
-        rows = self.blank(frame.height)  # memory that is never written to costs nothing
+        rows = self._blank(frame.height)  # memory that is never written to costs nothing
         numbers, steps = [*rows.numbers], [*self._listed, *self._others]
         for step in self._copies:
             if isinstance(cells := frame.cells(positions[step.inputs[0]]), np.ndarray) and cells.dtype.kind in "iuf":

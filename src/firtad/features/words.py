@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from firtad.features.clues import Cases, Clue, unpacked
 from firtad.features.number import NumberFeature
 from firtad.kernels.compiling import kernel
-from firtad.tables.cells.frames import as_cells
 from firtad.tables.cells.hashes import text_hashes
 from firtad.tables.cells.letters import CAPITAL, DIGIT, MARK, SMALL, SPACE, Letters, tidy
+from firtad.tables.cells.series import as_cells
 from firtad.tables.cells.text import counted, find_column, short
 from firtad.tables.columns.forms import Forms
 

@@ -11,9 +11,9 @@ from scipy.sparse.linalg import lsqr
 
 from firtad.features.clues import packed
 from firtad.features.words import BUCKETS, OF_SHAPE, Words, phrases_in, runs_of
-from firtad.tables.cells.frames import as_coded
 from firtad.tables.cells.hashes import text_hashes
 from firtad.tables.cells.letters import tidy
+from firtad.tables.cells.series import as_coded
 from firtad.tables.columns.forms import Forms
 from firtad.tables.columns.levels import FEWEST_ROWS
 

@@ -8,8 +8,8 @@ from firtad.groups import sql
 from firtad.groups.sql import Step, Steps
 from firtad.groups.terms import Floats
 from firtad.tables.cells.dates import DAY
-from firtad.tables.cells.frames import as_coded, plain
 from firtad.tables.cells.hashes import Hashes, text_hashes
+from firtad.tables.cells.series import as_coded, plain
 from firtad.tables.cells.text import BLANKS, normalise
 from firtad.tables.columns.forms import Forms
 

@@ -26,8 +26,7 @@ def threads(count: int | None) -> Iterator[None]:
 def workers() -> int:
     """Without a limit of our own: OMP_NUM_THREADS, which pools of processes set, or else every core."""
     usual = os.environ.get("OMP_NUM_THREADS", "")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return _LIMIT.get() or (usual.isdecimal() and int(usual)) or cores or 1
+    return _LIMIT.get() or (usual.isdecimal() and int(usual)) or os.process_cpu_count() or 1
 
 
 def shared_out[Job, Result](work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:

@@ -143,7 +143,7 @@ def _opine(plan: Plan, numbers: Floats, codes: Wholes, room: Floats, out: Floats
             x = get(numbers, tile * width + item(plan.reads, column))
             for term in range(column * terms, (column + 1) * terms):
                 put(room, term, smaller(larger(x, item(plan.limits, 2 * term)), item(plan.limits, 2 * term + 1)))
-        apply(plan.embedding, room, tile * 0, room, cells)
+        apply(plan.embedding, room, tile * 0, room, cells)  # a literal 0 would compile `apply` again
         apply(plan.deep, room, cells, room, deep)
         apply(plan.products, room, cells, room, products)
         if len(codes):

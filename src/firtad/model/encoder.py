@@ -164,7 +164,7 @@ def _encode(plan: Plan, numbers: Floats, codes: Wholes, room: Floats, out: Float
             excess = larger(excess, size - item(cells, 5 * at + 4))
         look_up(plan.coordinates, codes, tile, out, first + count)
         apply(plan.residual, out, first, out, first + count + len(plan.coordinates) * LANES)
-        apply(plan.centres, out, first, room, tile * 0)
+        apply(plan.centres, out, first, room, tile * 0)  # a literal 0 would compile `apply` again
         for at in range(first, first + plan.centres.sources.shape[1]):
             length = fused(get(out, at), get(out, at), length)
         for group in range(plan.groups):

@@ -48,7 +48,7 @@ class Review:
         self._shown: Case | None = None
         self._lock = threading.Lock()
         self._worker: threading.Thread | None = None
-        self._stale, self._rankings, self._problem = False, 0, ""
+        self._stale, self._problem = False, ""
         self._depth = AHEAD  # rows to list, besides the skipped
         ranking = self._rank([], progress)
         with self._lock:
@@ -74,7 +74,6 @@ class Review:
                 "trust": self.result.trust.sentences(),
                 "warning": self.result.trust.warning,
                 "ranking": self._worker is not None,
-                "rankings": self._rankings,
                 "problem": self._problem,
             }
 
@@ -187,7 +186,6 @@ class Review:
     def _adopt(self, result: ScanResult, queue: list[Suspect]) -> None:
         self.result, self._queue, self._problem = result, queue, ""
         self._lists_all = len(result.frame) >= result.counts.unknown and len(queue) == len(first_places(result))
-        self._rankings += 1
         if self._has_run_out() and not self._stale:  # rows without an id, or those of a skipped one, fill the list
             self._depth *= 4
             self._rank_again()

@@ -3,38 +3,45 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from firtad.errors import FirtadError
 from firtad.tables.cells.column import Column
-from firtad.tables.cells.frames import as_cells, as_frame
+from firtad.tables.cells.frames import as_frame
 from firtad.tables.cells.parsing import values_of
+from firtad.tables.cells.series import as_cells
 from firtad.tables.cells.text import find_column, has_column, quoted
 from firtad.tables.columns.inference import examine_table
 
 GLANCE = 20_000
 
 
+class _Way(NamedTuple):
+    """How one table's column would be read alone."""
+
+    column: Column
+    date_in_digits: bool
+
+
 class Alignment:
     """From each table's first rows. Columns are matched by name; those in `spared` keep their cells as written."""
 
     def __init__(self, firsts: Iterable[pl.DataFrame], wanted: Sequence[str], spared: Collection[str] = ()) -> None:
-        self.places: list[dict[str, str]] = []  # each table's own spelling of the wanted columns that it has
-        types, found = defaultdict[str, list[Any]](list), list[dict[str, Column] | None]()
+        self._places: list[dict[str, str]] = []  # each table's own spelling of the wanted columns that it has
+        types, found = defaultdict[str, list[Any]](list), list[dict[str, _Way] | None]()
         for first in firsts:
-            self.places.append(own := places_of(wanted, first.columns))
+            self._places.append(own := places_of(wanted, first.columns))
             head = pl.DataFrame({name: first[own[name]].head(GLANCE) for name in own})
             for cells in head:
                 types[cells.name].append(cells.dtype)
-            found.append(_columns(head.drop([name for name in spared if name in own])) if len(head) else None)
+            found.append(_ways(head.drop([name for name in spared if name in own])) if len(head) else None)
         self._types = {name: common_type(name, types[name]) for name in wanted}
         self._read_apart = {name: ways for name in wanted if (ways := _written_differently(found, name))}
 
     def aligned(self, frame: pl.DataFrame, at: int) -> pl.DataFrame:
-        places, empty = self.places[at], pl.repeat(None, len(frame), eager=True)
+        places, empty = self._places[at], pl.repeat(None, len(frame), eager=True)
         columns = {name: frame[places[name]] if name in places else empty for name in self._types}
         for name, cells in columns.items():
             if own := self._read_apart.get(name):
@@ -55,25 +62,24 @@ def places_of(wanted: Sequence[str], columns: list[str]) -> dict[str, str]:
     }
 
 
-def _columns(head: pl.DataFrame) -> dict[str, Column]:
-    """How one table's numbers and dates would be read alone. A date in digits says so in `why`."""
+def _ways(head: pl.DataFrame) -> dict[str, _Way]:
+    """Of the numbers and dates."""
     found = {}
     with suppress(FirtadError):  # what one table leaves open, the others may settle
         for column in (one.column for one in examine_table(as_frame(head), {}, set())):
             if column.role in ("number", "date"):
                 in_digits = head[column.name].alias("").cast(pl.String).cast(pl.Float64, strict=False).count() > 0
-                found[column.name] = replace(column, why="digits") if column.role == "date" and in_digits else column
+                found[column.name] = _Way(column, column.role == "date" and in_digits)
     return found
 
 
-def _written_differently(found: list[dict[str, Column] | None], name: str) -> list[Column]:
+def _written_differently(found: list[dict[str, _Way] | None], name: str) -> list[Column]:
     """How to read each table's cells, for numbers and dates that might be misread if they were taken together."""
-    columns = [own[name] for own in found if own and name in own]
-    if len(columns) < sum(own is not None for own in found) or len({column.role for column in columns}) != 1:
+    ways = [own[name] for own in found if own and name in own]
+    if len(ways) < sum(own is not None for own in found) or len({column.role for column, _ in ways}) != 1:
         return []
-    if len({(one.decimal, one.why) for one in columns}) > 1 or len({one.order for one in columns} - {""}) > 1:
-        return [own[name] if own else columns[0] for own in found]
-    return []
+    forms, orders = {(column.decimal, digits) for column, digits in ways}, {column.order for column, _ in ways} - {""}
+    return [(own[name] if own else ways[0]).column for own in found] if len(forms) > 1 or len(orders) > 1 else []
 
 
 def common_type(name: str, types: Iterable[Any]) -> Any:

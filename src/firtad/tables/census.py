@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import polars as pl
 
-from firtad.tables.cells.frames import Frame, as_cells, as_frame
+from firtad.tables.cells.frames import Frame, as_frame
+from firtad.tables.cells.series import as_cells
 
 MOST_VALUES, MOST_IN_ALL = 20_000, 4_000_000
 """A column with more different values is left to the sample, which then holds enough of them."""

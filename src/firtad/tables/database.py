@@ -14,7 +14,7 @@ import polars as pl
 
 from firtad.errors import FirtadError, needs_extra
 from firtad.tables.aligning import as_type, common_type
-from firtad.tables.cells.frames import plain
+from firtad.tables.cells.series import plain
 from firtad.tables.cells.text import quoted, short, spell, unique_names
 from firtad.tables.files.limits import check_cells, check_width
 from firtad.tables.files.opening import Table, readable

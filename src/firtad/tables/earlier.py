@@ -32,10 +32,10 @@ class WithEarlier(Source):
         if self.borrowed and not any(has_column(self.borrowed[0], first.columns) for first in firsts):
             find_column(label, names)  # which refuses it
         wanted = [*names, *self.borrowed]
-        self._places = [places_of(wanted, first.columns) for first in firsts]
-        for source, places in zip(self._sources, self._places, strict=True):
+        present = [places_of(wanted, first.columns) for first in firsts]
+        for source, places in zip(self._sources, present, strict=True):
             _check_fit(source, [name for name in names if name not in places], needed, len(names))
-        self._shared = [name for name in names if all(name in places for places in self._places)]
+        self._shared = [name for name in names if all(name in places for places in present)]
         self.partial = [name for name in names if name not in self._shared and not has_column(name, [label or ""])]
         self._label = [] if label is None else [find_column(label, wanted)]
         self._alignment = Alignment(firsts, wanted, needed)

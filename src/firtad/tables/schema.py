@@ -22,7 +22,7 @@ from firtad.memory.spool import Lines, recalled
 from firtad.memory.stream import MOST_VALUES, Memory, Stream
 from firtad.tables.cells.column import Column
 from firtad.tables.cells.conventions import Votes, shown_by, table_leads
-from firtad.tables.cells.frames import Frame, as_frame, from_records
+from firtad.tables.cells.frames import Frame, as_frame
 from firtad.tables.cells.parsing import cell_at, read_cells, stray_rows, values_of
 from firtad.tables.cells.text import find_column, locate, quoted
 from firtad.tables.columns.forms import Forms
@@ -111,9 +111,6 @@ class Schema:
             events = self.recalling.events(rows, forms)
             rows.numbers[self.recalling.lines] = recalled(stream, events, self.recalling.describe)
         return rows
-
-    def records(self, records: Sequence[Mapping[str, Any]]) -> Rows:
-        return self.rows(from_records(records)) if records else self._reader.blank(0)
 
     def events(self, frame: Any) -> Events:
         return self.recalling.events(*self.read(frame, clues=False))

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from firtad.errors import FirtadError
 from firtad.tables.cells.forks import check_polars_runs
-from firtad.tables.cells.frames import Cells, Coded, as_frame, without_extension
+from firtad.tables.cells.frames import as_frame
+from firtad.tables.cells.series import Cells, Coded, without_extension
 from firtad.tables.cells.text import find_column, spell
 from firtad.tables.files.folders import files_in
 from firtad.tables.files.formats import readable_as

@@ -15,8 +15,8 @@ from firtad.features.rows import Rows
 from firtad.groups.cells import Cells
 from firtad.groups.sql import Origin
 from firtad.reasons.explainer import Explainer
-from firtad.tables.cells.frames import as_cells
 from firtad.tables.cells.hashes import cell_hashes
+from firtad.tables.cells.series import as_cells
 from firtad.tables.cells.text import NO_VALUE, counted, find_column, quoted, spell, unique_names
 from firtad.tables.columns.ids import id_keys
 from firtad.tables.columns.keys import key_hashes

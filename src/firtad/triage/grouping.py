@@ -38,10 +38,10 @@ class Grouping:
     def __init__(self, survey: Survey, table: Prepared, origin: Origin | None) -> None:
         self._survey, self._schema, self._cells = survey, table.schema, Cells(survey.sample.frame, table.forms)
         self._origin = origin or Origin(survey.source.stem, survey.columns)
-        self._histories = Histories(table.schema, self._cells)
+        self._histories = None if self._origin.per else Histories(table.schema, self._cells)
 
     def watch(self, batch: Marked) -> None:
-        if not self._origin.per:
+        if self._histories:
             self._histories.add(self._cells if self._survey.whole else self._cells_of(batch), batch.marks)
 
     def run(
@@ -55,10 +55,10 @@ class Grouping:
         standing = _standing(at_hand.marks, places, listed.marks, chance, stands_for)
         columns = self._columns(cells, explainer, rows)
         terms = [*terms_of_row(self._schema, cells, columns, standing.members)]
-        if self._origin.per:  # a database may add in another order
-            terms = [replace(t, exact=_is_whole(t)) if isinstance(t, Measure) else t for t in terms]
-        else:
+        if self._histories:
             terms += self._histories.terms(cells, at_hand.marks, columns)
+        else:  # a database may add up an entity's rows in another order
+            terms = [replace(t, exact=_is_whole(t)) if isinstance(t, Measure) else t for t in terms]
         groups, group_of = split(terms, standing)
         labels = pl.Series(GROUP, [*(group.label for group in groups), OTHER])[group_of[places]]
         return tuple(groups), labels, query(groups, self._origin)

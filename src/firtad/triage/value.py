@@ -14,8 +14,9 @@ from firtad.model.fitted import Assessment, Model
 from firtad.model.shared import readings
 from firtad.settings import TOP
 from firtad.tables.cells.column import Column
-from firtad.tables.cells.frames import as_cells, as_frame
+from firtad.tables.cells.frames import as_frame
 from firtad.tables.cells.parsing import values_of
+from firtad.tables.cells.series import as_cells
 from firtad.tables.cells.text import find_column, quoted
 from firtad.tables.columns.inference import examine_table
 from firtad.triage.curve import Curves, Floats

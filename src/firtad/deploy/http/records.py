@@ -8,8 +8,9 @@ from typing import Any
 from firtad.deploy.http.api import LONGEST_VALUE, MOST_LETTERS, TooLarge
 from firtad.errors import FirtadError, UnmatchedColumn
 from firtad.tables.cells.column import Column
-from firtad.tables.cells.frames import FEW_ROWS, TYPED, as_cells
+from firtad.tables.cells.frames import FEW_ROWS
 from firtad.tables.cells.parsing import read_cell, read_cells, stray_rows, unsafe_row, values_of
+from firtad.tables.cells.series import TYPED, as_cells
 from firtad.tables.cells.text import PIECE, locate, quoted
 from firtad.tables.files.limits import check_width
 from firtad.tables.schema import Schema

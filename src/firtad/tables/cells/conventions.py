@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firtad.tables.cells.column import Column
-from firtad.tables.cells.frames import Cells
 from firtad.tables.cells.parsing import Readings, cell_at, doubt, lead_of, read_cell
+from firtad.tables.cells.series import Cells
 from firtad.tables.cells.text import quoted
 
 

@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from firtad.tables.cells.frames import as_coded
+from firtad.tables.cells.series import as_coded
 from firtad.tables.cells.text import fold
 
 DAY = 86_400

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from firtad.tables.cells.frames import Cells, Coded
+from firtad.tables.cells.series import Cells, Coded
 
 _OFFSET = (
     r"(?::\d\d|[T\d]\d{6})(?:[.,]\d+)? ?(?:[AaPp][Mm] ?)?(?:UTC|GMT)? ?([-+])(\d\d?):?(\d\d)?"

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from firtad.tables.cells.frames import Cells, as_coded, plain
+from firtad.tables.cells.series import Cells, as_coded, plain
 from firtad.tables.cells.text import BLANKS, spell
 
 LONGEST = 2000

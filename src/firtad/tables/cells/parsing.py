@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 from firtad.errors import TwoReadings
 from firtad.tables.cells.column import Column
 from firtad.tables.cells.dates import number_as_date, read_date, read_iso_dates, read_timestamps
-from firtad.tables.cells.frames import Cells, Coded, Weights, as_cells, as_coded, is_typed_number, plain, taken
 from firtad.tables.cells.numbers import read_number, read_plain_numbers
+from firtad.tables.cells.series import Cells, Coded, Weights, as_cells, as_coded, is_typed_number, plain, taken
 from firtad.tables.cells.text import NO_VALUE, normalise, quoted, spell
 from firtad.tables.cells.units import read_amount, read_amounts
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from firtad.tables.cells.column import Column
 from firtad.tables.cells.dates import DAY
-from firtad.tables.cells.frames import Cells, Coded, as_coded
 from firtad.tables.cells.numbers import MONEY, read_digits, read_number
+from firtad.tables.cells.series import Cells, Coded, as_coded
 from firtad.tables.cells.text import fold
 
 SECONDS, BYTES, SCALE, SIGN, ANY = "s", "bytes", "(scale)", "(sign)", "(any)"

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from firtad.tables.cells.column import Column
 from firtad.tables.cells.dates import DAY
-from firtad.tables.cells.frames import Cells, Frame, as_coded, taken
+from firtad.tables.cells.frames import Frame
 from firtad.tables.cells.parsing import prefers_second, read_cells
+from firtad.tables.cells.series import Cells, as_coded, taken
 from firtad.tables.cells.text import normalise, quoted
 from firtad.tables.columns.examined import Examined, Spread
 

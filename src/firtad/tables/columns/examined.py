@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from firtad.tables.cells.column import Column
 from firtad.tables.cells.dates import lack_a_year, number_as_date
-from firtad.tables.cells.frames import Cells, Coded, Weights, as_coded
+from firtad.tables.cells.series import Cells, Coded, Weights, as_coded
 from firtad.tables.cells.text import quoted
 from firtad.tables.columns import disguises
 from firtad.tables.columns.levels import MOST_LEVELS, Levels, Tally

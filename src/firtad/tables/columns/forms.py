@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firtad.tables.cells.column import Column
-from firtad.tables.cells.frames import Cells, Frame, taken
+from firtad.tables.cells.frames import Frame
 from firtad.tables.cells.hashes import Hashes
 from firtad.tables.cells.instants import instants
 from firtad.tables.cells.letters import Letters
 from firtad.tables.cells.parsing import values_of
+from firtad.tables.cells.series import Cells, taken
 from firtad.tables.columns.keys import key_hashes
 
 

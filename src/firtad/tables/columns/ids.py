@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from firtad.errors import FirtadError
-from firtad.tables.cells.frames import as_cells, as_coded
+from firtad.tables.cells.series import as_cells, as_coded
 from firtad.tables.cells.text import find_column, has_column, listed, normalise, quoted, spell
 from firtad.tables.files.formats import readable_as
 from firtad.tables.files.formulas import unguard
@@ -27,7 +27,6 @@ _SIMPLE = r"^[-_/#:A-Za-z0-9]*$"
 @dataclass(frozen=True)
 class Matches:
     found: list[str | None]  # for each wanted id, the exact key of the rows that it names
-    unmatched: list[str]  # ids that no row has, as the user spelled them
     notes: list[str]
 
 
@@ -94,7 +93,7 @@ def match_ids(
         notes.append(f"Some {what} ids are repeated, and each counts once: {listed(again, 5)}.")
     if shared := [names[key] for key in counts if rows[key] > 1 and not repeats]:
         notes.append(f"Some {what} ids are repeated in the table, and mark all of their rows: {listed(shared, 5)}.")
-    return Matches(found, unmatched, notes)
+    return Matches(found, notes)
 
 
 def _match(value: Any, spellings: set[str], what: str, claimed: Collection[str]) -> str | None:

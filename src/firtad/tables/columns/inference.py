@@ -8,9 +8,10 @@ import polars as pl
 
 from firtad.tables.cells.column import Column
 from firtad.tables.cells.conventions import Written, settle, table_leads
-from firtad.tables.cells.frames import Frame, as_cells, as_coded
+from firtad.tables.cells.frames import Frame
 from firtad.tables.cells.numbers import read_number
 from firtad.tables.cells.parsing import prefers_second, read_cells
+from firtad.tables.cells.series import as_cells, as_coded
 from firtad.tables.cells.text import listed, quoted, short
 from firtad.tables.cells.units import ANY, SCALE, SIGN, denominations
 from firtad.tables.columns.examined import Examined, Given, from_tally, from_values

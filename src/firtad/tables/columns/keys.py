@@ -8,9 +8,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from firtad.tables.cells.forks import maybe_forked
-from firtad.tables.cells.frames import Cells, as_coded, plain, taken
 from firtad.tables.cells.hashes import Hashes, cell_hashes, text_hashes
 from firtad.tables.cells.letters import tidy
+from firtad.tables.cells.series import Cells, as_coded, plain, taken
 from firtad.tables.cells.text import NO_VALUE
 from firtad.tables.columns.clocks import is_even
 from firtad.tables.columns.ids import exact_key, id_keys

@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from firtad.errors import FirtadError
 from firtad.tables.cells.column import Column
-from firtad.tables.cells.frames import Coded, Weights, as_cells, as_coded, as_frame
+from firtad.tables.cells.frames import as_frame
 from firtad.tables.cells.parsing import read_cell
+from firtad.tables.cells.series import Coded, Weights, as_cells, as_coded
 from firtad.tables.cells.text import FLAGS, NO_VALUE, listed, normalise, quoted, spell
 
 _HOW = "Name the value that marks an anomaly, with --anomaly VALUE or Detector(anomaly=VALUE)."

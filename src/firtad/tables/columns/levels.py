@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from firtad.tables.cells.frames import Coded, Weights
+from firtad.tables.cells.series import Coded, Weights
 from firtad.tables.cells.text import BLANKS, normalise, spell
 
 MOST_LEVELS = 250

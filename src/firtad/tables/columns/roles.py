@@ -9,8 +9,8 @@ import polars as pl
 from firtad.tables.cells.column import Column
 from firtad.tables.cells.conventions import Written
 from firtad.tables.cells.dates import ISO, read_date
-from firtad.tables.cells.frames import Cells, as_coded
 from firtad.tables.cells.parsing import read_cells, values_of
+from firtad.tables.cells.series import Cells, as_coded
 from firtad.tables.cells.text import FLAGS, NO_VALUE, normalise
 from firtad.tables.cells.units import read_amount
 from firtad.tables.columns.disguises import packed_clock

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firtad.tables.cells.column import Column
-from firtad.tables.cells.frames import Cells
 from firtad.tables.cells.parsing import cell_at, stray_rows
+from firtad.tables.cells.series import Cells
 from firtad.tables.cells.text import quoted, spell
 
 _QUOTED = 3

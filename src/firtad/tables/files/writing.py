@@ -10,9 +10,7 @@ import polars as pl
 
 from firtad.tables.files.atomic import atomic_path
 from firtad.tables.files.formats import Format, format_of, packer_of
-from firtad.tables.files.formulas import guard, guard_column, unguard
-
-__all__ = ["unguard", "write_table"]
+from firtad.tables.files.formulas import guard, guard_column
 
 _SLICE_CELLS = 2_000_000
 
