@@ -36,8 +36,8 @@ class Detector(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     Parameters
     ----------
-    preset : "default", or "paper" for the method as published.
-    effort : from 1 to 16. More takes longer to fit and to score, and is more accurate.
+    preset : "default", or "paper" for the paper's method.
+    effort : from 1 to 16. More takes longer to fit and to score, and the seed matters less.
     alert_rate : a row is flagged when its p-value is at or below this.
     anomaly : the label that marks a known anomaly. Text labels need it.
     ignore, category : columns to leave out, and columns to read as categories.

@@ -10,7 +10,7 @@ from firtad.errors import FirtadError, needs_extra
 
 
 def bench(
-    study: Annotated[str, typer.Argument(help="Such as comparison, ablation, robustness, sensitivity or labels.")],
+    study: Annotated[str, typer.Argument(help="Such as exports, labels, speed or comparison.")],
     data: Annotated[Path, typer.Option(help="The folder of data sets.")],
     out: Annotated[Path, typer.Option(help="The folder for results. A stopped run resumes from it.")],
     only: Annotated[list[str] | None, typer.Option(help="Run just this method, table or setting. Repeatable.")] = None,

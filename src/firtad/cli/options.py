@@ -41,8 +41,8 @@ Explore = Annotated[
     float | None, Option(metavar="SHARE", help="Fix the share of the list for unusual rows, which verdicts would set.")
 ]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same list.")]
-Preset = Annotated[str, Option(metavar="NAME", help="'default', or 'paper' for the method as published.")]
-Effort = Annotated[int, Option(metavar="N", help="From 1 to 16. More takes longer and is more accurate.")]
+Preset = Annotated[str, Option(metavar="NAME", help="'default', or 'paper' for the paper's method.")]
+Effort = Annotated[int, Option(metavar="N", help="From 1 to 16. More takes longer, and the seed matters less.")]
 AlertRate = Annotated[float, Option(metavar="SHARE", help="Rows are flagged at or below this p-value.")]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="The table's text encoding, such as cp1250.")]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The table's sheet in a workbook.")]

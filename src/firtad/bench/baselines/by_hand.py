@@ -3,6 +3,7 @@
 Each scores every row of `table`. `known` covers its first rows, which are the only ones to train on.
 """
 
+import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -36,7 +37,9 @@ def skrub_trees(table: pd.DataFrame, known: Known, roles: Roles, seed: int) -> S
     from skrub import TableVectorizer
 
     sample = table[: len(known)].sample(min(len(known), 20_000), random_state=seed)
-    return _trees(TableVectorizer().fit(sample).transform(table), known, seed)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of categories that the sample lacks
+        features = TableVectorizer().fit(sample).transform(table)
+    return _trees(features, known, seed)
 
 
 def expert(table: pd.DataFrame, known: Known, roles: Roles, seed: int) -> Scores:
