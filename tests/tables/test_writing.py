@@ -143,11 +143,12 @@ def test_links_and_permissions_survive_and_bad_paths_are_named(tmp_path):
 
 
 STOPPED = """
-import os, sys, tempfile
+import os, signal, sys, tempfile
 import polars
 from firtad.tables.files import xlsx_writing
 from firtad.tables.files.writing import write_table
 tempfile.tempdir = os.path.dirname(sys.argv[1])
+signal.signal(int(sys.argv[2]), signal.SIG_DFL)  # nohup would have it ignored
 def batches():
     yield polars.DataFrame({"a": [1]})
     if not sys.argv[1].endswith("xlsx"):
