@@ -18,7 +18,7 @@ ScoreRows = Callable[[Rows], NDArray[np.floating]]
 
 @dataclass(frozen=True)
 class Caps:
-    """The defaults cap nothing. docs/reproduction.md lists where a method departs from its source."""
+    """The defaults cap nothing. docs/bench.md lists where a method departs from its source."""
 
     rows: int | None = None  # unlabelled rows that a baseline trains on
     boosting_rounds: int = 1000
